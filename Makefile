@@ -1,0 +1,38 @@
+PYTHON ?= python3
+PORT ?= 8000
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run demo test lint
+
+run: $(VENV)/.run
+	@exec $(BIN)/runhold serve --port $(PORT)
+
+demo: $(VENV)/.run
+	@exec $(BIN)/runhold demo --port $(PORT)
+
+# ARGS goes to pytest, as in: TEST_DATABASE=postgres make test ARGS="-k races"
+test: $(VENV)/.dev
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# The checks load the settings, which must not touch a real data folder.
+lint: export RUNHOLD_DATA_DIR := $(VENV)/lint-data
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/runhold makemigrations --check --dry-run
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Runhold needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[postgres,dev]'
+	@touch $@ $(VENV)/.run

@@ -1,0 +1,1 @@
+"""The register: runs, their checkpoints and effects, approvals, history and the sweep."""

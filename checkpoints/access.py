@@ -1,0 +1,33 @@
+"""Who may see what in the admin. Seeing a run gives no right to decide on it."""
+
+from typing import cast
+
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+
+from checkpoints.models import Agent, Run
+
+# The permission that makes an auditor. The Auditor group has it.
+AUDIT = "checkpoints.view_event"
+
+
+def person_of(request: HttpRequest) -> User:
+    """The admin lets only signed-in people through."""
+    return cast(User, request.user)
+
+
+def sees_everything(person: User) -> bool:
+    return person.has_perm(AUDIT)
+
+
+def agents_seen_by(person: User) -> QuerySet[Agent]:
+    if sees_everything(person):
+        return Agent.objects.all()
+    theirs = Q(owner=person) | Q(approvers=person) | Q(approver_groups__user=person)
+    return Agent.objects.filter(pk__in=Agent.objects.filter(theirs).values("pk"))
+
+
+def runs_seen_by(person: User) -> QuerySet[Run]:
+    runs = Run.objects.select_related("agent")
+    return runs if sees_everything(person) else runs.filter(agent__in=agents_seen_by(person))

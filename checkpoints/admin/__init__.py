@@ -1,0 +1,5 @@
+"""The admin: where people read the register, and the only place where they can approve."""
+
+from checkpoints.admin import agents, runs
+
+__all__ = ["agents", "runs"]

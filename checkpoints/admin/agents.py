@@ -1,0 +1,141 @@
+"""Agents, their policies and their tokens."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.views.decorators.http import require_http_methods
+
+from checkpoints import access, policy, tokens
+from checkpoints.admin.base import page, route
+from checkpoints.models import Agent, Token
+
+
+class AgentForm(forms.ModelForm[Agent]):
+    class Meta:
+        widgets = {
+            "approvers": forms.CheckboxSelectMultiple,
+            "approver_groups": forms.CheckboxSelectMultiple,
+            "gated_effects": forms.Textarea({"rows": 3}),
+        }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, field in self.fields.items():
+            if name in ("owner", "approvers"):
+                field.label_from_instance = policy.label  # type: ignore[attr-defined]
+            if name in ("approvers", "approver_groups"):
+                # Django would add its advice for multiple selects, and these are tick boxes.
+                field.help_text = ""
+
+    def clean(self) -> dict[str, Any] | None:
+        given = self.cleaned_data
+        if not self.errors and "quorum" in given:
+            owner = given["owner"].pk if "owner" in given else self.instance.owner_id
+            named, groups = ([row.pk for row in given[f]] for f in ("approvers", "approver_groups"))
+            people = policy.people_among(named, groups, owner)
+            policy.Policy(people, given["quorum"]).require_reachable()
+        return super().clean()
+
+
+@admin.register(Agent)
+class AgentAdmin(admin.ModelAdmin[Agent]):
+    form = AgentForm
+    list_display = ["name", "owner", "quorum", "links"]
+    list_select_related = ["owner"]
+    search_fields = ["name"]
+    actions = None
+    fieldsets = [
+        (None, {"fields": ["name", "owner"]}),
+        ("Who may resume", {"fields": ["approvers", "approver_groups", "quorum", "gated_effects"]}),
+        ("Timeouts", {"fields": ["idle_timeout", "progress_timeout", "approval_ttl"]}),
+        ("Reminders", {"fields": ["remind_after", "escalate_after", "escalate_group"]}),
+    ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
+        return access.agents_seen_by(access.person_of(request))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active
+
+    def has_view_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return request.user.is_active
+
+    def has_change_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return obj is not None and manages(access.person_of(request), obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return access.person_of(request).is_superuser and not (obj and obj.runs.exists())
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
+        # An owner who could edit the policy could name themselves, and then approve.
+        locked = obj is not None and not access.person_of(request).is_superuser
+        return ["owner", "approvers", "approver_groups", "quorum"] if locked else []
+
+    def get_urls(self) -> list[URLPattern]:
+        own = route("<int:agent_id>/tokens/", tokens_page, "checkpoints_agent_tokens")
+        return [own, *super().get_urls()]
+
+    def response_add(
+        self, request: HttpRequest, obj: Agent, post_url_continue: str | None = None
+    ) -> HttpResponse:
+        return _show_tokens(request, obj, {kind: tokens.issue(obj, kind) for kind in Token.Kind})
+
+    @admin.display(description="Set-up")
+    def links(self, agent: Agent) -> str:
+        url = reverse("admin:checkpoints_agent_tokens", args=[agent.pk])
+        return format_html('<a href="{}">Tokens</a>', url)
+
+
+def manages(person: User, agent: Agent) -> bool:
+    return person.is_superuser or agent.owner_id == person.pk
+
+
+def seen_agent(request: HttpRequest, agent_id: int) -> Agent:
+    return get_object_or_404(access.agents_seen_by(access.person_of(request)), pk=agent_id)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def tokens_page(request: HttpRequest, agent_id: int) -> HttpResponse:
+    agent = seen_agent(request, agent_id)
+    if request.method != "POST":
+        return _show_tokens(request, agent, {})
+    if not manages(access.person_of(request), agent):
+        raise PermissionDenied
+    chosen = request.POST.get("revoke") or request.POST.get("rotate")
+    live = agent.tokens.filter(revoked_at=None)
+    token = next((token for token in live if str(token.pk) == chosen), None)
+    kind = token.kind if token and "rotate" in request.POST else request.POST.get("issue")
+    with transaction.atomic():
+        if token:
+            token.revoked_at = timezone.now()
+            token.save()
+            messages.success(request, f"{token} is revoked.")
+        if kind in Token.Kind.values:
+            new = {Token.Kind(kind): tokens.issue(agent, Token.Kind(kind))}
+            return _show_tokens(request, agent, new)
+    return redirect("admin:checkpoints_agent_tokens", agent.pk)
+
+
+def _show_tokens(request: HttpRequest, agent: Agent, new: dict[Token.Kind, str]) -> HttpResponse:
+    """A new secret is in this one response, and never in a session, a cookie or a URL."""
+    hook_secret = new.get(Token.Kind.HOOK)
+    return page(
+        request,
+        "agents/tokens",
+        title=f"Tokens of {agent}",
+        agent=agent,
+        tokens=agent.tokens.order_by("-id"),
+        token=new.get(Token.Kind.API),
+        hook_url=hook_secret and tokens.hook_url(hook_secret),
+        manages=manages(access.person_of(request), agent),
+    )

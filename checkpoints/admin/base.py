@@ -1,0 +1,31 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+
+class ReadOnly:
+    """For history, which nobody may add to, edit or delete: not even a superuser."""
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+def route(pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URLPattern:
+    """A URL behind the admin's sign-in and CSRF check."""
+    return path(pattern, admin.site.admin_view(view), name=name)
+
+
+def page(request: HttpRequest, template: str, status: int = 200, **context: object) -> HttpResponse:
+    context = admin.site.each_context(request) | context
+    return TemplateResponse(request, f"admin/{template}.html", context, status=status)

@@ -1,0 +1,145 @@
+"""The review page: one plain form, and the only door to approval."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_http_methods
+
+from checkpoints import access, limits, policy, progress
+from checkpoints.admin.base import page
+from checkpoints.admin.briefing import Briefing
+from checkpoints.errors import DecisionRefused
+from checkpoints.models import Decision, Effect, Run, Status
+from checkpoints.text import storable
+from checkpoints.transitions import approval, decisions
+from checkpoints.transitions.decisions import Review
+from checkpoints.waiting import waiting_for
+
+Kind = Decision.Kind
+P = ParamSpec("P")
+
+OTHER_DECISIONS: dict[str, tuple[Callable[[Review], None], str]] = {
+    Kind.REJECT: (decisions.reject, "Rejected. The run is closed."),
+    Kind.REVOKE: (decisions.revoke, "Revoked. The run waits for a new approval."),
+    Kind.STOP: (decisions.stop, "Stopped. The agent can begin nothing more."),
+    Kind.REOPEN: (decisions.reopen, "Reopened. The run waits for approval."),
+}
+
+
+class CommentField(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(required=False, max_length=limits.DETAIL)
+
+    def to_python(self, value: Any) -> str:
+        return storable(super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class ReviewForm(forms.Form):
+    decision = forms.ChoiceField(choices=Kind.choices)
+    revision = forms.IntegerField(min_value=0, max_value=2**31 - 1)
+    resume_from = forms.IntegerField(min_value=1, max_value=limits.CHECKPOINTS, required=False)
+    comment = CommentField()
+
+
+def about_a_run(
+    view: Callable[Concatenate[HttpRequest, Run, P], HttpResponse],
+) -> Callable[..., HttpResponse]:
+    """Gives the view its run. Someone who may not see the run is told only whom to ask."""
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, run_id: UUID, *args: P.args, **kwargs: P.kwargs) -> Any:
+        run = get_object_or_404(Run.objects.select_related("agent"), id=run_id)
+        if not access.agents_seen_by(access.person_of(request)).filter(pk=run.agent_id).exists():
+            people = policy.of_run(run).people
+            return page(request, "review/not_yours", 403, title="Not your run", people=people)
+        return view(request, run, *args, **kwargs)
+
+    return wrapper
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+@about_a_run
+def review(request: HttpRequest, run: Run) -> HttpResponse:
+    if request.method != "POST":
+        return _show(request, run, request.GET)
+    form = ReviewForm(request.POST)
+    if not form.is_valid():
+        problems = "; ".join(f"{name}: {why[0]}" for name, why in form.errors.items())
+        return _show(request, run, request.POST, f"Nothing was recorded. {problems}", 400)
+    try:
+        messages.success(request, _decide(request, run, form.cleaned_data))
+    except DecisionRefused as refusal:
+        run.refresh_from_db()
+        return _show(request, run, request.POST, str(refusal), refusal.status)
+    if request.GET.get("then") != "next":
+        return redirect("admin:checkpoints_run_review", run.id)
+    following = waiting_for(access.person_of(request)).first()
+    if following is None:
+        return redirect("admin:index")
+    return redirect("admin:checkpoints_run_review", following.id)
+
+
+def _decide(request: HttpRequest, run: Run, given: dict[str, Any]) -> str:
+    submitted = Review(
+        person=access.person_of(request),
+        run_id=run.id,
+        revision=given["revision"],
+        comment=given["comment"],
+        verdicts=_verdicts(run, request.POST),
+        resume_from=given["resume_from"],
+    )
+    if given["decision"] != Kind.APPROVE:
+        decide, outcome = OTHER_DECISIONS[given["decision"]]
+        decide(submitted)
+        return outcome
+    tally = approval.approve(submitted)
+    if tally.is_met:
+        return f"Approved {run}. It goes on when the agent claims it."
+    return f"Your approval of {run} is recorded: {len(tally.approvals)} of {tally.needed} agree."
+
+
+def _verdicts(run: Run, posted: QueryDict) -> dict[str, str]:
+    verdicts = {}
+    for effect in run.effects.only("run", "name", "status", "verdict"):
+        verdict = posted.get(f"verdict-{effect.pk}")
+        # Letting an earlier "did not happen" stand is no new verdict.
+        stands = effect.is_correctable and verdict == Effect.Verdict.DID_NOT_HAPPEN
+        if verdict and not stands:
+            verdicts[effect.name] = verdict
+    return verdicts
+
+
+def _show(
+    request: HttpRequest, run: Run, given: QueryDict, error: str = "", status: int = 200
+) -> HttpResponse:
+    person = access.person_of(request)
+    # After a refusal the comment is kept. Verdicts are kept only if the run is as it was.
+    unchanged = error and given.get("revision") == str(run.revision)
+    if run.status == Status.STOPPED and (unchanged or not error):
+        # Shown as it would be from there. Nothing is saved.
+        run.resume_from = _earlier_checkpoint(run, given.get("resume_from", ""))
+    briefing = Briefing(run)
+    return page(
+        request,
+        "review/review",
+        status,
+        title=str(run),
+        run=run,
+        briefing=briefing,
+        can=decisions.open_to(person, run, briefing.policy),
+        error=error,
+        comment=storable(given.get("comment", "")) if error else "",
+        chosen=[f"{name}={value}" for name, value in given.items()] if unchanged else [],
+        decisions=run.decisions.order_by("-id")[:10],
+    )
+
+
+def _earlier_checkpoint(run: Run, typed: str) -> int | None:
+    seq = int(typed) if typed.isdecimal() and len(typed) < 10 else 0
+    return seq if progress.can_go_back_to(run, seq) else None

@@ -1,0 +1,77 @@
+"""The register: every run that a person may see. Nothing in it can be edited."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+
+from checkpoints import access, search
+from checkpoints.admin import record, review, values
+from checkpoints.admin.base import ReadOnly, route
+from checkpoints.models import Run
+from checkpoints.text import cut
+from checkpoints.waiting import IN_DOUBT
+
+
+@admin.register(Run)
+class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
+    list_display = ["run", "standing", "agent", "reason", "saved_at"]
+    list_display_links = None
+    list_filter = ["status", "reason"]
+    search_fields = ["key"]
+    search_help_text = "Words in a run's key, goal or note."
+    list_per_page = 50
+    show_full_result_count = False
+    show_facets = admin.ShowFacets.NEVER
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return request.user.is_active
+
+    def has_view_permission(self, request: HttpRequest, obj: Run | None = None) -> bool:
+        return request.user.is_active
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
+        return access.runs_seen_by(access.person_of(request)).annotate(in_doubt=IN_DOUBT)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Run], search_term: str
+    ) -> tuple[QuerySet[Run], bool]:
+        return search.matching(queryset, search_term), False
+
+    def get_urls(self) -> list[URLPattern]:
+        # Of Django's own pages only the list is kept: there is no form to add, edit or delete.
+        pages: list[tuple[str, Any, str]] = [
+            ("", self.changelist_view, "changelist"),
+            ("<uuid:object_id>/change/", _to_review, "change"),
+            ("<uuid:run_id>/review/", review.review, "review"),
+            ("<uuid:run_id>/history/", record.history, "history"),
+            ("<uuid:run_id>/checkpoints/", record.checkpoints, "checkpoints"),
+            ("<uuid:run_id>/checkpoints/<int:seq>/", record.checkpoint, "checkpoint"),
+            ("<uuid:run_id>/<slug:holder>/<int:number>/<slug:field>/", record.value, "value"),
+        ]
+        return [route(pattern, view, f"checkpoints_run_{name}") for pattern, view, name in pages]
+
+    @admin.display(description="Run")
+    def run(self, run: Run) -> str:
+        return format_html(
+            '<a href="{}">{}</a><span class="goal">{}</span>',
+            reverse("admin:checkpoints_run_review", args=[run.id]),
+            values.visible(cut(str(run), 60, "…")),
+            values.visible(cut(run.goal, 120, "…")),
+        )
+
+    @admin.display(description="Status")
+    def standing(self, run: Any) -> str:
+        doubt = (
+            format_html(' <span class="pill doubt">{}</span>', "In doubt") if run.in_doubt else ""
+        )
+        status = run.get_status_display()
+        return format_html('<span class="pill {}">{}</span>{}', run.status, status, doubt)
+
+
+def _to_review(request: HttpRequest, object_id: object) -> HttpResponse:
+    return redirect("admin:checkpoints_run_review", object_id)

@@ -1,0 +1,16 @@
+"""Every fixed limit. The request body's limit is a setting, RUNHOLD_MAX_BODY."""
+
+NAME = 200
+GOAL = 10_000
+DETAIL = 10_000
+NESTING = 100
+MARKDOWN = 1024 * 1024
+
+PLAN_STEPS = 10_000
+EFFECTS = 10_000
+CHECKPOINTS = 100_000
+
+MIN_TIMEOUT = 1
+MAX_TIMEOUT = 30 * 24 * 3600
+
+PAGE = 200

@@ -1,0 +1,22 @@
+from checkpoints.models.agents import Agent, Token
+from checkpoints.models.effects import Effect
+from checkpoints.models.history import Decision, Event, EventType, Installation
+from checkpoints.models.operations import IdempotencyRecord, Pulse
+from checkpoints.models.runs import Checkpoint, Payload, Reason, Run, Status
+
+__all__ = [
+    "Agent",
+    "Checkpoint",
+    "Decision",
+    "Effect",
+    "Event",
+    "EventType",
+    "IdempotencyRecord",
+    "Installation",
+    "Payload",
+    "Pulse",
+    "Reason",
+    "Run",
+    "Status",
+    "Token",
+]

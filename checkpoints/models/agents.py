@@ -1,0 +1,104 @@
+from fnmatch import fnmatchcase
+from glob import escape
+
+from django.contrib.auth.models import Group, User
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+
+from checkpoints import limits
+
+TIMEOUT = [MinValueValidator(limits.MIN_TIMEOUT), MaxValueValidator(limits.MAX_TIMEOUT)]
+
+
+class Agent(models.Model):
+    """A registered caller, with its policy and timeouts."""
+
+    name = models.CharField(max_length=limits.NAME, unique=True)
+    owner = models.ForeignKey(
+        User,
+        models.PROTECT,
+        related_name="owned_agents",
+        help_text="Answers for the agent, and approves its runs if nobody is named below.",
+    )
+    approvers = models.ManyToManyField(User, blank=True, related_name="approved_agents")
+    approver_groups = models.ManyToManyField(Group, blank=True, related_name="approved_agents")
+    quorum = models.PositiveSmallIntegerField(
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="How many of those people must agree.",
+    )
+    gated_effects = models.TextField(
+        blank=True,
+        help_text="Effects that begin only after they were proposed and approved. "
+        "One name a line; * stands for any text, as in refund-*.",
+    )
+    idle_timeout = models.PositiveIntegerField(
+        default=15 * 60,
+        validators=TIMEOUT,
+        help_text="Seconds of silence after which a run is stopped.",
+    )
+    progress_timeout = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=TIMEOUT,
+        help_text="Seconds without a checkpoint after which a run is stopped. Blank: no limit.",
+    )
+    approval_ttl = models.PositiveIntegerField(
+        "approval lifetime",
+        default=24 * 3600,
+        validators=TIMEOUT,
+        help_text="Seconds for which an approval can be claimed.",
+    )
+    remind_after = models.PositiveIntegerField(
+        default=3600,
+        validators=TIMEOUT,
+        help_text="Seconds until the first reminder. The wait doubles, and five is the most.",
+    )
+    escalate_after = models.PositiveIntegerField(
+        null=True,
+        blank=True,
+        validators=TIMEOUT,
+        help_text="Seconds after which a run that still waits is escalated. Blank: never.",
+    )
+    escalate_group = models.ForeignKey(
+        Group,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="escalated_agents",
+        verbose_name="escalation group",
+        help_text="Is mailed on escalation. That gives it no right to approve.",
+    )
+    created_at = models.DateTimeField(default=timezone.now, editable=False)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def gates(self) -> list[str]:
+        return [line.strip() for line in self.gated_effects.splitlines() if line.strip()]
+
+    def is_gated(self, effect_name: str) -> bool:
+        # Letter case is no way round a gate, and * is the only wildcard.
+        patterns = ("*".join(map(escape, gate.casefold().split("*"))) for gate in self.gates)
+        return any(fnmatchcase(effect_name.casefold(), pattern) for pattern in patterns)
+
+
+class Token(models.Model):
+    class Kind(models.TextChoices):
+        API = "api", "API token"
+        HOOK = "hook", "Hook URL"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="tokens")
+    kind = models.CharField(max_length=4, choices=Kind)
+    digest = models.CharField(max_length=64, unique=True)
+    ends_with = models.CharField(max_length=4)
+    created_at = models.DateTimeField(default=timezone.now)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} …{self.ends_with}"

@@ -1,0 +1,113 @@
+import json
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+
+from checkpoints import keys
+from checkpoints.models.base import AppendOnly
+from checkpoints.models.runs import Run
+
+
+class EventType(models.TextChoices):
+    """The events that channels can hear of. History holds other types too."""
+
+    STOPPED = "run.stopped", "A run stopped"
+    REMINDER = "run.reminder", "A run is still waiting"
+    ESCALATED = "run.escalated", "A waiting run was escalated"
+    APPROVED = "run.approved", "A run was approved"
+    UNCLAIMED = "run.unclaimed", "An approval has not been claimed"
+    REJECTED = "run.rejected", "A run was rejected"
+    RESUMED = "run.resumed", "A run was resumed"
+    COMPLETED = "run.completed", "A run was completed"
+    LAPSED = "approval.lapsed", "An approval lapsed"
+    CONFLICT = "effect.conflict", "Reports of a side effect conflict"
+
+
+class Event(AppendOnly):
+    """One link in a run's chain or, with no run, in the installation's."""
+
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="events", db_index=False)
+    seq = models.PositiveIntegerField()
+    type = models.CharField(max_length=40)
+    at = models.DateTimeField()
+    actor = models.CharField(max_length=220)
+    key_id = models.CharField(max_length=16)
+    mac = models.CharField(max_length=64)
+    # The outbox: true until fan-out has turned the event into deliveries. Outside the chain.
+    pending = models.BooleanField(default=False)
+    data = models.TextField()
+
+    class Meta:
+        default_permissions = ["view"]
+        constraints = [
+            models.UniqueConstraint(fields=["run", "seq"], name="event_seq"),
+            models.UniqueConstraint(fields=["seq"], condition=Q(run=None), name="event_own_seq"),
+        ]
+        indexes = [
+            models.Index(fields=["id"], name="event_outbox", condition=Q(pending=True)),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.seq}: {self.type}"
+
+    @cached_property
+    def details(self) -> dict[str, Any]:
+        return dict(json.loads(self.data))
+
+
+class Decision(AppendOnly):
+    """What one person decided about one revision of a run."""
+
+    class Kind(models.TextChoices):
+        APPROVE = "approve"
+        REJECT = "reject"
+        REVOKE = "revoke"
+        STOP = "stop"
+        REOPEN = "reopen"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
+    kind = models.CharField(max_length=10, choices=Kind)
+    at = models.DateTimeField()
+    # Copies and not a foreign key: the record outlives the account.
+    person_id = models.BigIntegerField()
+    username = models.CharField(max_length=150)
+    name = models.CharField(max_length=310)
+    revision = models.PositiveIntegerField()
+    seen_digest = models.CharField(max_length=64)
+    verdicts = models.TextField(default="{}")
+    resume_from = models.PositiveIntegerField(null=True)
+    comment = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"{self.kind} by {self.name}"
+
+    @property
+    def verdicts_by_effect(self) -> dict[str, str]:
+        return dict(json.loads(self.verdicts))
+
+    def digest(self) -> str:
+        person = (self.person_id, self.username, self.name)
+        choice = (self.kind, self.verdicts, self.resume_from, self.comment)
+        return keys.digest(self.at, *person, self.revision, self.seen_digest, *choice)
+
+
+class Installation(models.Model):
+    """The one row that names the database's secret key and heads the installation's chain."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    key_id = models.CharField(max_length=16)
+    history_length = models.PositiveIntegerField(default=0)
+    history_head = models.CharField(max_length=64, default="")
+
+    class Meta:
+        default_permissions = []
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_installation")]
+
+    def __str__(self) -> str:
+        return "the installation"

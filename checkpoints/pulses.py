@@ -1,0 +1,33 @@
+"""Proof that Runhold's own parts are running."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from checkpoints.models import Pulse
+
+SWEEP = "sweep"
+
+# A part beats every second. A longer pause than this is an outage of ours.
+GAP = timedelta(seconds=3)
+
+
+@transaction.atomic
+def beat(name: str) -> Pulse:
+    first = timezone.now()
+    pulse, _ = Pulse.objects.select_for_update().get_or_create(
+        name=name, defaults={"at": first, "back_at": first}
+    )
+    now = timezone.now()
+    if now - pulse.at > GAP:
+        pulse.back_at = now
+    pulse.at = now
+    pulse.save(force_update=True)
+    return pulse
+
+
+def age(name: str) -> timedelta | None:
+    """How long ago the part last beat, or None if it never has."""
+    pulse = Pulse.objects.filter(name=name).first()
+    return timezone.now() - pulse.at if pulse else None

@@ -1,0 +1,7 @@
+"""Every change to a run: one named function each, in one transaction, under the run's lock.
+
+The agent:  work (start, checkpoint, heartbeat, stop, complete), ledger (effects), claim
+People:     approval (approve), decisions (reject, revoke, stop, reopen)
+Runhold:    sweep
+Shared:     change (the lock and the commit), calls (repeats), states (the state diagram's arrows)
+"""

@@ -1,0 +1,90 @@
+"""One locked change to a run, committed together with its history and its duty to alert."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from checkpoints import facts
+from checkpoints.errors import Refusal
+from checkpoints.history import chain
+from checkpoints.models import Effect, Event, EventType, Run, Status
+from checkpoints.signals import outbox_filled
+
+RUNHOLD = "runhold"
+_ANNOUNCED = frozenset(EventType.values)
+_COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+
+
+class Change:
+    def __init__(self, run: Run, actor: str, now: datetime | None = None) -> None:
+        self.run = run
+        self.actor = actor
+        # Read after the lock was won, so that a run's history is in order of time.
+        self.now = now or timezone.now()
+        self.events: list[tuple[str, dict[str, object]]] = []
+        self._before = dict(vars(run))
+
+    def revise(self) -> None:
+        """Raise the revision: once, however much this change does."""
+        self.run.revision = self._before["revision"] + 1
+
+    def record(self, type: str, effects: Sequence[Effect] = (), **data: object) -> None:
+        """Add an event. The `effects` that it changed are saved, and sealed into it."""
+        if effects:
+            self.revise()
+            for effect in effects:
+                effect.save()
+            data["effects"] = {effect.name: effect.digest() for effect in effects}
+        self.events.append((type, data))
+
+    def changed_columns(self) -> dict[str, object]:
+        now = vars(self.run)
+        return {name: now[name] for name in _COLUMNS if now[name] != self._before[name]}
+
+
+def locked(*, skip_locked: bool = False) -> QuerySet[Run]:
+    runs = Run.objects.select_related("agent")
+    return runs.select_for_update(of=["self"], no_key=True, skip_locked=skip_locked)
+
+
+@contextmanager
+def changing(run_id: UUID, actor: str, **scope: object) -> Iterator[Change]:
+    with transaction.atomic():
+        try:
+            run = locked().get(id=run_id, **scope)
+        except Run.DoesNotExist:
+            raise no_such_run(run_id) from None
+        change = Change(run, actor)
+        yield change
+        commit([change])
+
+
+def no_such_run(run_id: UUID) -> Refusal:
+    return Refusal("not_found", f"This agent has no run {run_id}. Check the id and the token.")
+
+
+def commit(changes: Sequence[Change]) -> None:
+    """Write the changes, inside the transaction that holds their runs' locks."""
+    announced = [c.run for c in changes if any(type in _ANNOUNCED for type, _ in c.events)]
+    facts_by_run = facts.of_runs(announced) if announced else {}
+    events = []
+    for change in changes:
+        run = change.run
+        if run.status == Status.RUNNING:
+            run.deadline, _ = run.silent_at()
+        for type, data in change.events:
+            data |= {"status": run.status, "attempt": run.attempt, "revision": run.revision}
+            if type in _ANNOUNCED:
+                data["facts"] = facts_by_run[run.id]
+            event = chain.append(run, type, change.now, change.actor, data)
+            event.pending = type in _ANNOUNCED
+            events.append(event)
+        Run.objects.filter(id=run.id).update(**change.changed_columns())
+    Event.objects.bulk_create(events)
+    if announced:
+        transaction.on_commit(lambda: outbox_filled.send_robust(Event))

@@ -1,0 +1,74 @@
+"""The agent comes back for its approval. This is the only way from approved to running."""
+
+from uuid import UUID
+
+from django.db.models import Max, Q
+
+from checkpoints import policy, progress, quorum
+from checkpoints.errors import Refusal
+from checkpoints.models import Effect, EventType, Run, Status
+from checkpoints.text import rfc3339
+from checkpoints.transitions import calls, states
+from checkpoints.transitions.calls import Call, Receipt
+from checkpoints.transitions.change import RUNHOLD, Change, changing
+
+
+def claim(call: Call, run_id: UUID) -> Receipt:
+    try:
+        return calls.perform(call, run_id, _resume)
+    except Refusal as refusal:
+        if refusal.code == "approval_required" and refusal.extra["run_status"] == Status.APPROVED:
+            # The refusal rolled back, but people must hear that their approval is no good.
+            with changing(run_id, RUNHOLD) as change:
+                states.lapse_if_unsound(change)
+            refusal.extra["run_status"] = change.run.status
+        raise
+
+
+def _resume(change: Change) -> int:
+    run = change.run
+    tally = _require_approval(change)
+    proposals = list(run.effects.filter(status=Effect.Status.PROPOSED, approved=False))
+    for effect in proposals:
+        effect.approved = True
+    if run.resume_from is not None:
+        _go_back(run, run.resume_from)
+    states.move(change, Status.RUNNING)
+    run.attempt += 1
+    run.reason, run.detail, run.not_before = None, "", None
+    run.heard_at = run.progressed_at = change.now
+    approved_by = [
+        {"username": given.username, "name": given.name, "comment": given.comment, "at": given.at}
+        for given in tally.approvals
+    ]
+    change.record(EventType.RESUMED, proposals, approved_by=approved_by, set_aside=run.set_aside)
+    return run.attempt
+
+
+def _require_approval(change: Change) -> quorum.Tally:
+    """Check the approvals themselves. The status alone proves nothing."""
+    run = change.run
+    if run.is_closed:
+        raise calls.closed(run)
+    if run.status == Status.RUNNING:
+        detail = f"Attempt {run.attempt} holds the run, so there is nothing to claim."
+        raise calls.refusal("not_stopped", detail, run)
+    tally = quorum.tally(run, policy.of_run(run), change.now)
+    approved = run.status == Status.APPROVED and tally.is_met
+    if not (approved and run.deadline and change.now < run.deadline):
+        detail = f"A person must approve the run first, at {run.review_url}"
+        raise calls.refusal("approval_required", detail, run)
+    if run.not_before and change.now < run.not_before:
+        detail = f"The run is approved. Claim it at {rfc3339(run.not_before)} or later."
+        raise calls.refusal("not_before", detail, run, not_before=run.not_before)
+    return tally
+
+
+def _go_back(run: Run, seq: int) -> None:
+    """Set the later checkpoints aside. The ledger is never rolled back."""
+    latest = progress.counting(run).aggregate(
+        state_seq=Max("seq", filter=Q(state__isnull=False)),
+        note_seq=Max("seq", filter=Q(note__isnull=False)),
+    )
+    run.state_seq, run.note_seq = latest["state_seq"], latest["note_seq"]
+    run.set_aside = [*run.set_aside, [seq + 1, run.last_seq]]

@@ -1,0 +1,196 @@
+"""The effect ledger: ask before acting, report afterwards, and never guess in between."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from checkpoints import exact_json, inputs, limits
+from checkpoints.errors import Refusal
+from checkpoints.models import Effect, EventType, Reason, Run, Status
+from checkpoints.text import quoted
+from checkpoints.transitions import calls, states
+from checkpoints.transitions.calls import Call, Receipt
+from checkpoints.transitions.change import Change
+
+ALREADY_DONE = 0
+_NOT_YET_DONE = (Effect.Status.PLANNED, Effect.Status.PROPOSED, Effect.Status.FAILED)
+
+
+@dataclass(frozen=True)
+class Clearance:
+    proceed: bool
+    effect: Effect
+
+
+def begin(call: Call, run_id: UUID, request: inputs.Begin) -> Clearance:
+    """Clear the holder to perform an effect, or tell it that the effect is done."""
+    args = exact_json.stored(request.args)
+
+    def act(change: Change) -> int:
+        calls.require_hold(call, change)
+        effect = _line(change.run, request.name)
+        if effect.status == Effect.Status.DONE:
+            return ALREADY_DONE
+        _require_clear(change.run, effect, args)
+        effect.status, effect.verdict, effect.result = Effect.Status.BEGUN, None, None
+        effect.begins, effect.begun_by, effect.begun_at = (
+            effect.begins + 1,
+            call.attempt,
+            change.now,
+        )
+        effect.step = request.step or effect.step
+        effect.summary = request.summary or effect.summary
+        effect.args = effect.args or args
+        change.record("effect.begun", [effect], name=effect.name)
+        return effect.begins
+
+    receipt = calls.perform(call, run_id, act)
+    if receipt.repeated:
+        return _begin_again(call, receipt, request.name)
+    return Clearance(receipt.number != ALREADY_DONE, receipt.run.effects.get(name=request.name))
+
+
+def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
+    name, gated = quoted(effect.name), run.agent.is_gated(effect.name)
+    if effect.status not in _NOT_YET_DONE:
+        detail = (
+            f"{name} has begun and its outcome is unknown. Report it, "
+            "or stop the run so that a person settles it."
+        )
+        raise calls.refusal("effect_open", detail, run)
+    if gated and not effect.approved:
+        detail = f"{name} is gated. Stop the run with it proposed, and claim the approval."
+        raise calls.refusal("approval_required", detail, run)
+    # A gated effect that was approved without arguments was approved to have none.
+    if (gated or effect.args is not None) and not exact_json.same(effect.args, args):
+        detail = (
+            f"The `args` of {name} differ from those on record. Send the same ones, "
+            "or stop the run and propose the new ones."
+        )
+        raise calls.refusal("effect_changed", detail, run)
+
+
+def _begin_again(call: Call, receipt: Receipt, name: str) -> Clearance:
+    """A repeated begin proceeds only while that same begin is open in the current attempt."""
+    with calls.agent_changing(call, receipt.run.id) as change:
+        effect = change.run.effects.get(name=name)
+        if effect.status == Effect.Status.DONE:
+            return Clearance(False, effect)
+        calls.require_hold(call, change)
+        if effect.status != Effect.Status.BEGUN or effect.begins != receipt.number:
+            detail = f"This begin of {quoted(name)} is over. Trying again takes a new request."
+            raise calls.refusal("effect_not_open", detail, change.run)
+        return Clearance(True, effect)
+
+
+def finish(call: Call, run_id: UUID, request: inputs.Finish) -> Receipt:
+    """Record an outcome. Any lease that the run ever issued may report one, at any time."""
+    result = exact_json.stored(request.result)
+
+    def act(change: Change) -> int:
+        run = change.run
+        if not 1 <= call.attempt <= run.attempt:
+            raise calls.why_not_held(call, run)
+        if calls.holds(call, run):
+            run.heard_at = change.now
+        report = _report_done if request.outcome == "done" else _report_failed
+        report(call, change, _line(run, request.name), result)
+        return call.attempt
+
+    return calls.perform(call, run_id, act)
+
+
+def _report_failed(call: Call, change: Change, effect: Effect, result: str | None) -> None:
+    own_begin = effect.begun_by == call.attempt
+    if own_begin and effect.status == Effect.Status.FAILED:
+        return
+    if not (own_begin and effect.status in (Effect.Status.BEGUN, Effect.Status.IN_DOUBT)):
+        calls.require_hold(call, change)
+        detail = (
+            f"{quoted(effect.name)} is {effect.status}. `failed` can only answer "
+            "this attempt's own begin, while that is open."
+        )
+        raise calls.refusal("effect_not_open", detail, change.run)
+    effect.status, effect.result = Effect.Status.FAILED, result
+    change.record("effect.failed", [effect], name=effect.name, reported_by=call.attempt)
+    _void_approval(change, effect)
+
+
+def _report_done(call: Call, change: Change, effect: Effect, result: str | None) -> None:
+    run = change.run
+    if call.attempt in effect.done_by:
+        return
+    conflict = _conflict(run, effect, call.attempt)
+    report = {"name": effect.name, "reported_by": call.attempt}
+    was_done = effect.status == Effect.Status.DONE
+    if was_done:
+        # The first result stands in the ledger, and history keeps this one.
+        report["result"] = exact_json.raw(result)
+        if not conflict and (effect.done_by or run.status == Status.APPROVED):
+            # It agrees with what is known, so the run stays exactly as people approved it.
+            change.record("effect.confirmed", (), **report)
+            return
+    effect.result = (effect.result or result) if was_done else result
+    effect.status, effect.done_by = Effect.Status.DONE, [*effect.done_by, call.attempt]
+    change.record("effect.done", [effect], **report)
+    if conflict:
+        change.record(EventType.CONFLICT, name=effect.name, why=conflict)
+        if run.status == Status.RUNNING:
+            states.hold(change, Reason.EFFECT_CONFLICT, conflict)
+    _void_approval(change, effect)
+
+
+def _conflict(run: Run, effect: Effect, attempt: int) -> str | None:
+    """What a report of `done` contradicts, if anything."""
+    report = f"Attempt {attempt} reported {quoted(effect.name)} done"
+    if effect.is_correctable:
+        return f"{report}, but a person had said that it did not happen."
+    if effect.begun_by > attempt:
+        return f"{report}, but attempt {effect.begun_by} began it too. It may have happened twice."
+    if effect.done_by and (effect.begun_by == attempt or max(effect.done_by) > attempt):
+        return f"{report}, and so did attempt {effect.done_by[-1]}. It may have happened twice."
+    never_cleared = not (effect.approved or effect.begins or effect.done_by)
+    if never_cleared and run.agent.is_gated(effect.name):
+        return f"{report}, but it is gated and was never approved."
+    return None
+
+
+def _void_approval(change: Change, effect: Effect) -> None:
+    if change.run.status == Status.APPROVED:
+        why = f"A late report changed the side effect {quoted(effect.name)}."
+        states.lapse(change, "voided", why)
+
+
+def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
+    """Put effects before the approver. One that has begun, or is done, stays as it is."""
+    if not proposals:
+        return
+    run = change.run
+    ledger = {effect.name: effect for effect in run.effects.all()}
+    _require_room(len(ledger.keys() | {proposal.name for proposal in proposals}))
+    proposed = []
+    for proposal in proposals:
+        effect = ledger.get(proposal.name) or Effect(run=run, name=proposal.name)
+        if effect.status in _NOT_YET_DONE:
+            effect.status, effect.approved, effect.result = Effect.Status.PROPOSED, False, None
+            effect.summary = proposal.summary or effect.summary
+            effect.args = exact_json.stored(proposal.args) or effect.args
+            proposed.append(effect)
+    if proposed:
+        # A later proposal replaces the arguments in the ledger, so history keeps these.
+        args = {effect.name: exact_json.raw(effect.args) for effect in proposed}
+        change.record("effect.proposed", proposed, args=args)
+
+
+def _line(run: Run, name: str) -> Effect:
+    """The effect of that name, new and unsaved if the ledger has none."""
+    effect = run.effects.filter(name=name).first()
+    if effect is None:
+        _require_room(run.effects.count() + 1)
+    return effect or Effect(run=run, name=name)
+
+
+def _require_room(effects: int) -> None:
+    if effects > limits.EFFECTS:
+        detail = f"A run holds {limits.EFFECTS:,} effects at most. Stop or complete it."
+        raise Refusal("limit_reached", detail)

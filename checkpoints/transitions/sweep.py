@@ -1,0 +1,74 @@
+"""The sweep: stops silent runs and expires approvals, by the server's clock."""
+
+import logging
+from collections.abc import Callable
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError, transaction
+
+from checkpoints import pulses
+from checkpoints.models import Pulse, Reason, Run, Status
+from checkpoints.text import duration
+from checkpoints.transitions import states
+from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
+
+logger = logging.getLogger(__name__)
+
+BATCH = 100
+
+Duty = Callable[[Change, Pulse], None]
+
+
+def sweep() -> None:
+    """Safe to run twice at once: each run is checked again under its lock."""
+    pulse = pulses.beat(pulses.SWEEP)
+    duties: dict[str, Duty] = {"deadline": _meet_deadline}
+    for clock, duty in duties.items():
+        due = Run.objects.filter(**{f"{clock}__lte": pulse.at}).order_by(clock)
+        ids = list(due.values_list("id", flat=True))
+        for start in range(0, len(ids), BATCH):
+            if start:
+                # A long sweep is not a gap in the sweeps.
+                pulse = pulses.beat(pulses.SWEEP)
+            _attend(ids[start : start + BATCH], clock, duty, pulse)
+
+
+def _attend(ids: list[UUID], clock: str, duty: Duty, pulse: Pulse) -> None:
+    try:
+        with transaction.atomic():
+            # A locked run is being written to, and can wait for the next sweep.
+            runs = locked(skip_locked=True).filter(id__in=ids, **{f"{clock}__lte": pulse.at})
+            changes = [Change(run, RUNHOLD) for run in runs]
+            for change in changes:
+                duty(change, pulse)
+            commit(changes)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        if len(ids) == 1:
+            logger.exception("The sweep could not attend to run %s.", ids[0])
+            return
+        # One bad row must not hold up its neighbours.
+        for run_id in ids:
+            _attend([run_id], clock, duty, pulse)
+
+
+def _meet_deadline(change: Change, pulse: Pulse) -> None:
+    run = change.run
+    if run.status != Status.RUNNING:
+        states.lapse_if_unsound(change)
+        return
+    # The silence may have been our outage, so the run gets one fresh timeout from its end.
+    first_in_this_silence = run.grace_at is None or run.grace_at <= run.heard_at
+    if first_in_this_silence and pulse.back_at > min(run.heard_at, run.progressed_at):
+        run.grace_at = pulse.back_at
+    silent_at, reason = run.silent_at()
+    if silent_at <= pulse.at:
+        states.hold(change, reason, _silence(change, reason))
+
+
+def _silence(change: Change, reason: Reason) -> str:
+    run = change.run
+    if reason == Reason.NO_PROGRESS:
+        return f"No checkpoint for {duration((change.now - run.progressed_at).total_seconds())}."
+    return f"Nothing was heard for {duration((change.now - run.heard_at).total_seconds())}."

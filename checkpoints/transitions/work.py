@@ -1,0 +1,173 @@
+"""What a worker does with a run: start, checkpoint, heartbeat, stop and complete."""
+
+import json
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from checkpoints import exact_json, inputs, keys, limits, policy, progress
+from checkpoints.errors import Refusal
+from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status
+from checkpoints.text import listed, quoted
+from checkpoints.transitions import calls, ledger, states
+from checkpoints.transitions.calls import Call, Receipt
+from checkpoints.transitions.change import Change, commit
+
+
+def start(call: Call, request: inputs.Start, *, via_hook: bool = False) -> Receipt:
+    def first_time() -> Receipt:
+        try:
+            with transaction.atomic():
+                return calls.remember(call, Receipt(_open(call, request, via_hook), number=1))
+        except IntegrityError:
+            earlier = call.agent.runs.filter(key=request.key).first() if request.key else None
+            if earlier is None:
+                raise
+        detail = (
+            f"The key {quoted(request.key)} belongs to a run that is {earlier.status}. "
+            "Claim that run once it is approved, or use a new `key` for new work."
+        )
+        raise calls.refusal("run_exists", detail, earlier)
+
+    return calls.once(call, first_time)
+
+
+def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
+    now = timezone.now()
+    run = Run(
+        agent=call.agent,
+        key=request.key,
+        goal=request.goal,
+        via_hook=via_hook,
+        approver_ids=_narrowing(call.agent, request.approvers),
+        own_idle_timeout=request.idle_timeout,
+        started_at=now,
+        heard_at=now,
+        progressed_at=now,
+    )
+    run.deadline, _ = run.silent_at()
+    run.save(force_insert=True)
+    payload = Payload.objects.create(
+        run=run,
+        plan=exact_json.dumps([step.model_dump() for step in request.plan]),
+        state=exact_json.stored(request.state),
+    )
+    Effect.objects.bulk_create(
+        Effect(run=run, name=name, step=step.id) for step in request.plan for name in step.effects
+    )
+    change = Change(run, call.actor, now)
+    change.revise()
+    change.record("run.started", digest=payload.start_digest())
+    commit([change])
+    return run
+
+
+def _narrowing(agent: Agent, usernames: list[str] | None) -> list[int] | None:
+    if usernames is None:
+        return None
+    people = {person.username: person.pk for person in policy.of_agent(agent).people}
+    if outsiders := [quoted(name) for name in usernames if name not in people]:
+        raise Refusal(
+            "invalid",
+            f"`approvers` may only narrow the policy, which does not name {listed(outsiders)}. "
+            f"Choose from: {listed(list(people))}.",
+        )
+    ids = sorted({people[name] for name in usernames})
+    if len(ids) < agent.quorum:
+        raise Refusal("invalid", f"`approvers` must name at least {agent.quorum}, the quorum.")
+    return ids
+
+
+def save_checkpoint(call: Call, run_id: UUID, request: inputs.Save) -> Receipt:
+    # Encoded before the lock is taken: these can be megabytes.
+    result, state = exact_json.stored(request.result), exact_json.stored(request.state)
+
+    def act(change: Change) -> int:
+        run = change.run
+        calls.require_hold(call, change)
+        if run.last_seq >= limits.CHECKPOINTS:
+            detail = f"A run holds {limits.CHECKPOINTS:,} checkpoints at most. Stop or complete it."
+            raise Refusal("limit_reached", detail)
+        checkpoint = Checkpoint(
+            run=run,
+            seq=run.last_seq + 1,
+            attempt=run.attempt,
+            step=request.step,
+            kind=request.kind,
+            finished=request.finishes_step,
+            saved_at=change.now,
+            result=result,
+            state=state,
+        )
+        if request.note is not None:
+            _attach_note(checkpoint, request.note)
+            run.note_seq = checkpoint.seq
+        if state is not None:
+            run.state_seq = checkpoint.seq
+        checkpoint.save(force_insert=True)
+        run.last_seq = checkpoint.seq
+        run.saved_at = run.progressed_at = change.now
+        change.revise()
+        change.record(
+            "checkpoint.saved", seq=checkpoint.seq, step=checkpoint.step, digest=checkpoint.digest()
+        )
+        return checkpoint.seq
+
+    return calls.perform(call, run_id, act)
+
+
+def _attach_note(checkpoint: Checkpoint, given: inputs.Note) -> None:
+    note = given.model_dump(exclude_unset=True)
+    if checkpoint.kind == Checkpoint.Kind.QUICK:
+        note = json.loads(progress.note_of(checkpoint.run) or "{}") | note
+    checkpoint.note = exact_json.dumps(note, ensure_ascii=False)
+    checkpoint.note_words = "\n".join(_passages(note)).casefold()
+
+
+def _passages(note: dict[str, str | list[str] | dict[str, str]]) -> Iterator[str]:
+    for value in note.values():
+        if isinstance(value, dict):
+            yield from (f"{heading}\n{text}" for heading, text in value.items())
+        else:
+            yield from [value] if isinstance(value, str) else value
+
+
+def heartbeat(call: Call, run_id: UUID) -> Receipt:
+    def act(change: Change) -> int:
+        calls.require_hold(call, change)
+        return call.attempt
+
+    return calls.perform(call, run_id, act)
+
+
+def stop(call: Call, run_id: UUID, request: inputs.Stop) -> Receipt:
+    def act(change: Change) -> int:
+        calls.require_hold(call, change)
+        ledger.propose(change, request.proposed)
+        states.hold(change, request.reason, request.detail, request.not_before)
+        return call.attempt
+
+    return calls.perform(call, run_id, act)
+
+
+def complete(call: Call, run_id: UUID, request: inputs.Complete) -> Receipt:
+    result = exact_json.stored(request.result)
+
+    def act(change: Change) -> int:
+        run = change.run
+        calls.require_hold(call, change)
+        still_open = run.effects.filter(status=Effect.Status.BEGUN).values_list("name", flat=True)
+        if names := [quoted(name) for name in still_open]:
+            detail = (
+                f"{listed(names, 3)} began and never finished. Report the outcome, "
+                "or stop the run so that a person settles it."
+            )
+            raise calls.refusal("effect_open", detail, run)
+        Payload.objects.filter(run=run).update(result=result)
+        states.move(change, Status.COMPLETED)
+        change.record(EventType.COMPLETED, digest=keys.digest(result))
+        return call.attempt
+
+    return calls.perform(call, run_id, act)

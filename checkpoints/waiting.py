@@ -1,0 +1,33 @@
+"""The queue: the stopped runs that wait for one person."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from checkpoints.models import Agent, Decision, Effect, Run, Status
+
+# An approval that is short of a quorum can expire or be outvoted, so the run comes back.
+RECENTLY = timedelta(hours=1)
+IN_DOUBT = Exists(Effect.objects.filter(run=OuterRef("pk"), status=Effect.Status.IN_DOUBT))
+
+
+def waiting_for(person: User) -> QuerySet[Run]:
+    """Those with effects in doubt first, then the oldest. A snoozed run stays in the queue."""
+    unnamed = Q(owner=person, approvers=None, approver_groups=None)
+    named = Q(approvers=person) | Q(approver_groups__user=person) | unnamed
+    agents = Agent.objects.filter(named).values("pk")
+    # The list of ids is JSON, and its text is all that both databases can search.
+    listed = Q(approver_ids__isnull=True) | Q(approver_ids__regex=rf"\D{person.pk}\D")
+    stopped = Run.objects.filter(listed, status=Status.STOPPED, agent__in=agents)
+    theirs = Decision.objects.filter(
+        run=OuterRef("pk"),
+        kind=Decision.Kind.APPROVE,
+        revision=OuterRef("revision"),
+        person_id=person.pk,
+        at__gt=timezone.now() - RECENTLY,
+    )
+    # A run that has this person's approval is waiting for somebody else.
+    stopped = stopped.filter(~Exists(theirs)).select_related("agent")
+    return stopped.annotate(in_doubt=IN_DOUBT).order_by("-in_doubt", "stopped_at", "id")

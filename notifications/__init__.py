@@ -1,0 +1,1 @@
+"""Tells people. It reads the register, and can change nothing in it."""

@@ -1,0 +1,77 @@
+"""Chooses what a channel sends next: single messages, or a digest in place of a burst."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Min, QuerySet
+
+from checkpoints import keys
+from checkpoints.models import EventType
+from notifications import messages, transports
+from notifications.models import Channel, Delivery
+from notifications.transports.base import Parcel
+
+# A channel's share of the senders: this many calls at once.
+LANES = 8
+BURST = 5
+LARGEST_DIGEST = 2000
+
+
+@dataclass(frozen=True)
+class Load:
+    """The deliveries that one message settles."""
+
+    deliveries: list[Delivery]
+    follows: str | None = None
+
+    @property
+    def is_digest(self) -> bool:
+        return len(self.deliveries) > 1
+
+    def parcel(self, channel: Channel) -> Parcel:
+        first = self.deliveries[0]
+        id = first.message_id
+        if self.is_digest:
+            id = f"msg_{keys.digest(*(delivery.id for delivery in self.deliveries))[:32]}"
+            message = messages.digest([d.event for d in self.deliveries if d.event])
+        elif first.event:
+            message = messages.about(first.event)
+        else:
+            message = messages.notice(**(first.notice or {}), at=first.created_at)
+        return Parcel(id, channel, message, first.recipient, self.follows)
+
+
+def next_round(channel: Channel, now: datetime) -> list[Load]:
+    pending = channel.deliveries.filter(status=Delivery.Status.PENDING).select_related("event")
+    due = pending.filter(due_at__lte=now)
+    if not transports.named(channel.kind).paced:
+        return _one_for_each_run(list(due.order_by("due_at")[:LANES]))
+    longest_waiting = due.values_list("recipient").annotate(since=Min("due_at")).order_by("since")
+    return [_for_reader(pending.filter(recipient=to), now) for to, _ in longest_waiting[:LANES]]
+
+
+def _one_for_each_run(deliveries: list[Delivery]) -> list[Load]:
+    """A round's calls race each other, and a run's events should arrive in order."""
+    first: dict[object, Delivery] = {}
+    for delivery in deliveries:
+        first.setdefault(delivery.event.run_id if delivery.event else delivery.id, delivery)
+    return [Load([delivery]) for delivery in first.values()]
+
+
+def _for_reader(pending: QuerySet[Delivery], now: datetime) -> Load:
+    first = pending.filter(due_at__lte=now).order_by("due_at", "id")[0]
+    if first.event is None:
+        return Load([first])
+    # Those that are backing off count too, or an outage would end in a flood.
+    waiting = list(pending.exclude(event=None).order_by("due_at", "id")[:LARGEST_DIGEST])
+    if len(waiting) > BURST:
+        return Load(sorted(waiting, key=lambda delivery: delivery.id))
+    earlier = Delivery.objects.filter(
+        recipient=first.recipient,
+        channel=first.channel_id,
+        event__run=first.event.run_id,
+        event__type=EventType.STOPPED,
+        event__seq__lt=first.event.seq,
+    )
+    opening = earlier.order_by("id").first() if first.recipient else None
+    return Load([first], follows=opening.message_id if opening else None)

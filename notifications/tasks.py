@@ -1,0 +1,53 @@
+"""A few bounded tasks drain the outbox. A task for each alert would starve the sweep."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from celery import shared_task
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from notifications import outbox, sender
+from notifications.models import Channel
+
+SENDERS = 16
+
+_dispatchers = threading.BoundedSemaphore(2)
+_fanning_out = threading.Lock()
+_senders = threading.BoundedSemaphore(SENDERS)
+# Failing channels may hang, so they never get more than half of the senders.
+_senders_for_failing = threading.BoundedSemaphore(SENDERS // 2)
+
+
+@shared_task(name="dispatch")
+def dispatch() -> None:
+    # One runs and one waits: the one that waits sees whatever a third was sent for.
+    with _if_free(_dispatchers) as free:
+        if not free:
+            return
+        with _fanning_out:
+            outbox.fan_out()
+        owed = outbox.due(timezone.now()).filter(channel=OuterRef("pk"))
+        channels = Channel.objects.filter(Exists(owed)).order_by("ready_at")
+        for pk, failing in channels.values_list("pk", "failing"):
+            drain.apply_async((pk, failing), expires=5)
+
+
+@shared_task(name="drain")
+def drain(channel_id: int, failing: bool) -> None:
+    with _if_free(_senders, *[_senders_for_failing] * failing) as free:
+        if free:
+            sender.drain(channel_id)
+
+
+@contextmanager
+def _if_free(*limits: threading.BoundedSemaphore) -> Iterator[bool]:
+    """Never waits. What is turned away is still in the database for the next dispatch."""
+    with ExitStack() as held:
+        for limit in limits:
+            if not limit.acquire(blocking=False):
+                yield False
+                return
+            held.callback(limit.release)
+        yield True

@@ -1,0 +1,85 @@
+"""Slack's incoming webhooks, and Mattermost's, which read only `text`."""
+
+import re
+
+from notifications import outbound
+from notifications.messages import Message
+from notifications.transports.base import Outcome, Parcel, Result, Transport
+from notifications.wording import Worded
+
+HEADER = 150
+SECTION = 3000
+# Slack has refused blocks of about 13,000 characters in all.
+SECTIONS = 3
+TEXT = 4000
+
+DEAD = {
+    "action_prohibited",
+    "channel_is_archived",
+    "channel_not_found",
+    "invalid_token",
+    "no_active_hooks",
+    "no_service",
+    "no_service_id",
+    "no_team",
+    "posting_to_general_channel_denied",
+    "team_disabled",
+}
+BAD_BLOCKS = {"invalid_blocks", "msg_blocks_too_long", "no_text", "too_many_attachments"}
+
+
+class Slack(Transport):
+    name, label = "slack", "Slack"
+
+    def escape(self, text: str) -> str:
+        return super().escape(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+    def send(self, parcel: Parcel, worded: Worded) -> Outcome:
+        message = parcel.message
+        link = f"<{message.link}|{message.link_label}>"
+        # Cut ahead of the link, never through it.
+        story = _fit(f"{self.escape(message.title)}\n{worded.text}", TEXT - len(link) - 1)
+        plain = {"text": f"{story}\n{link}", "unfurl_links": False, "unfurl_media": False}
+        blocks = self._blocks(message, worded.text, link)
+        outcome = self.post(parcel.channel.target, {**plain, "blocks": blocks})
+        if outcome.result == Result.FAILED and outcome.reply.strip() in BAD_BLOCKS:
+            return self.post(parcel.channel.target, plain)
+        return outcome
+
+    def judge(self, reply: outbound.Reply) -> Result:
+        if reply.status == 410 or reply.text.strip() in DEAD:
+            return Result.DEAD
+        return Result.FAILED if reply.status == 400 else Result.RETRY
+
+    def _blocks(self, message: Message, body: str, link: str) -> list[dict[str, object]]:
+        title = {"type": "plain_text", "text": _fit(self.escape(message.title), HEADER)}
+        return [
+            {"type": "header", "text": {**title, "emoji": False}},
+            *map(_section, _split(body)),
+            # A URL button would need an endpoint that answers Slack. A link needs nothing.
+            _section(f"*{link}*"),
+        ]
+
+
+def _section(text: str) -> dict[str, object]:
+    # Without `verbatim`, Slack makes mentions and links even of escaped text.
+    return {"type": "section", "text": {"type": "mrkdwn", "text": text, "verbatim": True}}
+
+
+def _split(body: str) -> list[str]:
+    sections = [""]
+    for line in body.splitlines():
+        line = _fit(line, SECTION - 1)
+        if len(sections[-1]) + len(line) >= SECTION:
+            sections.append("")
+        sections[-1] += f"{line}\n"
+    return [section.strip() for section in sections if section.strip()][:SECTIONS]
+
+
+def _fit(escaped: str, limit: int) -> str:
+    if len(escaped) <= limit:
+        return escaped
+    return re.sub(r"&\w*$|<[^>]*$", "", escaped[: limit - 1]) + "…"
+
+
+TRANSPORT = Slack()

@@ -1,0 +1,3 @@
+from runhold.cli import main
+
+main()

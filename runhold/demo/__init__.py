@@ -1,0 +1,1 @@
+"""`runhold demo`: a card dispute whose agent is killed halfway."""

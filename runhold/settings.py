@@ -1,0 +1,125 @@
+"""Django's settings, from the environment. docs/settings.md lists every variable."""
+
+from pathlib import Path
+from urllib.parse import unquote
+
+import django_stubs_ext
+
+from runhold import config
+
+# Lets `ModelAdmin[Run]` and its kin be written as types.
+django_stubs_ext.monkeypatch()
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+DEBUG = False
+
+# Runhold
+
+_base = config.base_url()
+RUNHOLD_BASE_URL = _base.geturl()
+RUNHOLD_DATA_DIR = config.data_dir()
+RUNHOLD_MAX_BODY = config.number("RUNHOLD_MAX_BODY", 5 * 1024 * 1024, least=1024)
+RUNHOLD_ALLOW_PRIVATE = config.networks("RUNHOLD_ALLOW_PRIVATE")
+RUNHOLD_WEB_WORKERS = config.number("RUNHOLD_WEB_WORKERS", 2)
+REDIS_URL = config.redis_url()
+
+# The site
+
+INSTALLED_APPS = [
+    "runhold",
+    "checkpoints",
+    "notifications",
+    "runhold.admin_apps.DeskConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "runhold.middleware.Gate",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "runhold.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+DATABASES = {"default": config.database(RUNHOLD_DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+TIME_ZONE = config.time_zone()
+USE_I18N = False
+FORMAT_MODULE_PATH = "runhold.formats"
+
+FORCE_SCRIPT_NAME = _base.path or None
+STATIC_URL = f"{_base.path}/static/"
+# Static files are served from the installed packages, so there is nothing to collect.
+WHITENOISE_USE_FINDERS = True
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = RUNHOLD_MAX_BODY
+# The review form has a field for each effect in doubt.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000
+
+# Security
+
+SECRET_KEY = config.secret_key(RUNHOLD_DATA_DIR)
+SECRET_KEY_FALLBACKS = config.words("RUNHOLD_OLD_SECRET_KEYS")
+
+_host = _base.netloc.removesuffix(f":{_base.port}")
+ALLOWED_HOSTS = [_host, "localhost", "127.0.0.1", "[::1]", *config.words("RUNHOLD_ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = [f"{_base.scheme}://{_base.netloc}"]
+
+# Named, because browsers share cookies between the ports of one host.
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "runhold_session", "runhold_csrf"
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_base.path}/"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
+LOGIN_URL = "admin:login"
+LOGIN_REDIRECT_URL = "admin:index"
+
+# Mail
+
+DEFAULT_FROM_EMAIL = config.text("EMAIL_FROM", "Runhold <runhold@localhost>")
+EMAIL_TIMEOUT = 15
+EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+EMAIL_HOST = ""
+if _mail := config.mail_server():
+    EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    EMAIL_HOST = str(_mail.hostname)
+    EMAIL_PORT = _mail.port or config.MAIL_PORTS[_mail.scheme]
+    EMAIL_HOST_USER = unquote(_mail.username or "")
+    EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp+tls", _mail.scheme == "smtp+ssl"
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "runhold.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        # A 409 is the gate at work, not a fault.
+        "django.request": {"level": "ERROR"},
+    },
+}

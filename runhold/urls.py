@@ -1,0 +1,17 @@
+from django.contrib import admin
+from django.urls import include, path
+from django.views.generic import RedirectView
+
+from runhold import health
+
+urlpatterns = [
+    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", admin.site.urls),
+    path("api/v1/", include("checkpoints.api.urls")),
+    path("healthz", health.healthz),
+    path("readyz", health.readyz),
+]
+
+handler400 = "runhold.errors.bad_request"
+handler404 = "runhold.errors.not_found"
+handler500 = "runhold.errors.server_error"
