@@ -1,0 +1,89 @@
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from checkpoints.models import Event, Payload, Run
+from checkpoints.transitions.sweep import sweep
+from tests.support.doors import ok, sweep_as_usual
+
+
+def status_after(worker, clock, seconds, sweeper=sweep_as_usual):
+    clock(seconds)
+    sweeper()
+    return worker.row.status
+
+
+def test_a_silent_run_is_stopped_once_with_its_duty_to_alert(worker, clock):
+    ok(worker.begin())
+    assert status_after(worker, clock, 890) == "running"
+    assert status_after(worker, clock, 20) == "stopped"
+    sweep_as_usual()
+    assert (worker.view()["reason"], worker.effect()["status"]) == ("idle_timeout", "in_doubt")
+    assert Event.objects.get(pending=True).type == "run.stopped"
+
+
+def test_every_write_by_the_holder_counts_as_life(api, clock):
+    worker = api.start(idle_timeout=100)
+    for write in (worker.heartbeat, worker.checkpoint, worker.begin, worker.finish, worker.begin):
+        assert status_after(worker, clock, 80) == "running"
+        ok(write())
+    assert status_after(worker, clock, 80) == "running"
+    assert status_after(worker, clock, 30) == "stopped"
+
+
+def test_heartbeats_without_checkpoints_are_no_progress(configure, api, clock):
+    configure(progress_timeout=100)
+    worker = api.start()
+    clock(80)
+    ok(worker.checkpoint())
+    assert status_after(worker, clock, 80) == "running"
+    ok(worker.heartbeat())
+    assert status_after(worker, clock, 30) == "stopped"
+    assert worker.view()["reason"] == "no_progress"
+
+
+def test_our_outage_gives_one_fresh_timeout_for_each_silence(api, clock):
+    sweep_as_usual()
+    alive, dead = api.start(idle_timeout=100), api.start(idle_timeout=100)
+    assert status_after(dead, clock, 500, sweep) == "running"
+    assert status_after(dead, clock, 50) == "running"
+    ok(alive.heartbeat())
+
+    # A second outage: the run that spoke in between is spared again, and the other is not.
+    assert status_after(dead, clock, 500, sweep) == "stopped"
+    assert alive.row.status == "running"
+    assert status_after(alive, clock, 110) == "stopped"
+
+
+def test_a_deadline_just_after_our_outage_gets_the_fresh_timeout_too(api, clock):
+    sweep_as_usual()
+    worker = api.start(idle_timeout=100)
+    assert status_after(worker, clock, 90, sweep) == "running"
+    assert status_after(worker, clock, 80) == "running"
+    assert status_after(worker, clock, 30) == "stopped"
+
+
+def test_an_approval_expires(worker, approver, clock):
+    ok(worker.stop())
+    approver.approve(worker)
+    assert status_after(worker, clock, timedelta(hours=23)) == "approved"
+    assert status_after(worker, clock, timedelta(hours=2)) == "stopped"
+    assert worker.row.events.get(type="approval.lapsed").details["cause"] == "expired"
+
+
+def test_one_bad_row_does_not_stall_the_rest(api, clock, caplog):
+    workers = [api.start() for _ in range(3)]
+    Payload.objects.filter(run=workers[0].id).update(plan="not JSON")
+    clock(1000)
+    sweep_as_usual()
+    assert [worker.row.status for worker in workers] == ["running", "stopped", "stopped"]
+    assert workers[0].id in caplog.text
+
+
+def test_the_sweep_finds_due_runs_through_the_index(db):
+    if connection.vendor == "postgresql":
+        # An empty table is cheapest to read whole.
+        connection.cursor().execute("SET LOCAL enable_seqscan = off")
+    due = Run.objects.filter(deadline__lte=timezone.now()).order_by("deadline")
+    assert "run_deadline" in due.values("id").explain()

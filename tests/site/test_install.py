@@ -1,0 +1,53 @@
+"""The package, installed as its users install it and run far from the checkout."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import requests
+
+from tests.support.services import program
+from tests.support.site import REPOSITORY, Approver, Site
+
+
+def copy_of_the_repository(folder):
+    git = program("git")
+    listing = [git, "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=REPOSITORY, text=True).splitlines():
+        if (REPOSITORY / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, folder / name)
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for command in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Copy"]):
+        subprocess.run([git, *command], cwd=folder, check=True)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_package_serves(tmp_path, source):
+    copy, environment = copy_of_the_repository(tmp_path / "copy"), tmp_path / "environment"
+    requirement = f"runhold[postgres] @ git+file://localhost{copy}"
+    if source == "wheel":
+        subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, copy], check=True)
+        [requirement] = tmp_path.glob("*.whl")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", environment, "install", "-q", "--no-compile"]
+    subprocess.run([*pip, "-c", REPOSITORY / "constraints.txt", requirement], check=True)
+    shutil.rmtree(copy)
+
+    site = Site(tmp_path / "site", runhold=[environment / "bin" / "runhold"])
+    try:
+        site.add_user("dana")
+        site.add_agent("disputes", "--owner", "dana")
+        site.serve()
+        review_url = site.stopped_run(key="k")["review_url"]
+        page = Approver(site.url, "dana").decide(review_url)
+        assert site.find("k")["status"] == "approved"
+        assets = re.findall(r'"(/static/[^"]+)"', page.text)
+        assert "/static/runhold/desk.css" in assets
+        assert all(requests.get(site.url + asset).ok for asset in assets)
+    finally:
+        site.close()
+    assert "Traceback" not in site.log
