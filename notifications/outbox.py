@@ -31,8 +31,10 @@ def due(now: datetime) -> QuerySet[Delivery]:
     return waiting.filter(channel__enabled=True, channel__ready_at__lte=now)
 
 
-def mail_instead(failed: Sequence[Delivery]) -> None:
-    """If nobody else will hear of these events, mail the people who must act on them."""
+def give_up(failed: Sequence[Delivery]) -> None:
+    """Mark these failed. If nobody else will hear of their events, mail those who must act."""
+    pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
+    pending.filter(id__in=[d.id for d in failed]).update(status=Delivery.Status.FAILED)
     heard = Delivery.objects.filter(event=OuterRef("pk")).exclude(status=Delivery.Status.FAILED)
     ids = [delivery.event_id for delivery in failed if delivery.event_id]
     unheard = _events().filter(~Exists(heard), id__in=ids, type__in=NEEDS_A_PERSON)

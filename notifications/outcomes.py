@@ -32,8 +32,6 @@ GATHER = 5
 _SETTLED = {
     Result.SENT: Delivery.Status.SENT,
     Result.PRINTED: Delivery.Status.PRINTED,
-    Result.FAILED: Delivery.Status.FAILED,
-    Result.DEAD: Delivery.Status.FAILED,
 }
 
 
@@ -52,10 +50,10 @@ def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) ->
     if not row.select_for_update(no_key=True).values_list("pk"):
         return
     DeliveryAttempt.objects.bulk_create(_attempts(reports, claimed_at))
-    for result in (Result.SENT, Result.PRINTED):
+    for result, status in _SETTLED.items():
         if ids := [d.id for r in reports if r.outcome.result == result for d in r.load.deliveries]:
-            Delivery.objects.filter(id__in=ids).update(status=_SETTLED[result])
-    failures = [r for r in reports if r.outcome.result not in (Result.SENT, Result.PRINTED)]
+            Delivery.objects.filter(id__in=ids).update(status=status)
+    failures = [r for r in reports if r.outcome.result not in _SETTLED]
     if len(failures) < len(reports):
         channel.succeeded_at = now
     for report in failures:
@@ -103,8 +101,7 @@ def _attempts(reports: Sequence[Report], at: datetime) -> list[DeliveryAttempt]:
 
 def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> None:
     outcome, deliveries = report.outcome, report.load.deliveries
-    said = f"{outcome.status_code or ''} {outcome.reply}".strip()
-    logger.warning("Delivery %s to %s failed: %s", deliveries[0], channel, said)
+    logger.warning("Delivery %s to %s failed: %s", deliveries[0], channel, outcome)
     given_up = deliveries
     if outcome.result == Result.RETRY:
         # One that only rode along in a digest keeps its place in the schedule.
@@ -112,15 +109,17 @@ def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> No
             _back_off(delivery, outcome.retry_after)
         Delivery.objects.bulk_update(deliveries, ["failures", "due_at"], batch_size=200)
         given_up = [delivery for delivery in deliveries if delivery.failures > len(BACKOFF)]
-    _give_up(given_up)
+    outbox.give_up(given_up)
 
     if outcome.result == Result.DEAD:
-        _switch_off(channel, f"It answered: {said}")
+        # This is how a subscriber says goodbye, and is no cause for alarm.
+        farewell = channel.origin == Channel.Origin.SUBSCRIPTION
+        _switch_off(channel, "" if farewell else f"It answered: {outcome}")
     elif outcome.result == Result.RETRY and given_up:
         # One bad recipient or message does not condemn a channel that works for the rest.
         oldest = min(delivery.created_at for delivery in given_up)
         if not (channel.succeeded_at and channel.succeeded_at > oldest):
-            _switch_off(channel, f"Three days of retries failed. The last: {said}")
+            _switch_off(channel, f"Three days of retries failed. The last: {outcome}")
 
 
 def _back_off(delivery: Delivery, retry_after: float | None) -> None:
@@ -130,22 +129,13 @@ def _back_off(delivery: Delivery, retry_after: float | None) -> None:
     delivery.due_at = timezone.now() + timedelta(seconds=max(delay, retry_after or 0))
 
 
-def _give_up(deliveries: Sequence[Delivery]) -> None:
-    if deliveries:
-        pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
-        pending.filter(id__in=[d.id for d in deliveries]).update(status=Delivery.Status.FAILED)
-        outbox.mail_instead(deliveries)
-
-
 def _switch_off(channel: Channel, why: str) -> None:
     if channel.origin == Channel.Origin.BUILT_IN or not channel.enabled:
         return
-    # A 410 is how a subscriber says goodbye, and is no cause for alarm.
-    farewell = channel.origin == Channel.Origin.SUBSCRIPTION and why.startswith("It answered: 410")
-    channel.enabled, channel.dead_because = False, "" if farewell else why
+    channel.enabled, channel.dead_because = False, why
     channel.save(update_fields=["enabled", "dead_because"])
-    _give_up(list(channel.deliveries.filter(status=Delivery.Status.PENDING)))
-    if farewell:
+    outbox.give_up(list(channel.deliveries.filter(status=Delivery.Status.PENDING)))
+    if not why:
         return
     lines = [
         ("Channel", f"{channel} ({transports.named(channel.kind).shown_target(channel)})"),

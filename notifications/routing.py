@@ -23,10 +23,14 @@ class Router:
         self.channels = list(enabled.defer("target", "secret", "old_secret"))
         self.policy_of = cache(policy.of_agent)
         ended = [event.run_id for event in events if event.type in OUTCOMES]
-        self.listeners = _listeners(ended) if ended else {}
+        self.listeners = _listeners(ended)
 
     def deliveries(self, event: Event) -> list[Delivery]:
         owed = dict.fromkeys(self._owed(event))
+        if event.type == EventType.STOPPED:
+            # How it ended may be in this same batch, before these deliveries are saved.
+            telling = {c.pk for c in (*self.channels, self.built_in) if c.tell_outcome}
+            self.listeners[_run(event).id] += [(pk, to) for pk, to in owed if pk in telling]
         return [Delivery(event=event, channel_id=pk, recipient=to) for pk, to in owed]
 
     def fallback(self, event: Event) -> list[Delivery]:

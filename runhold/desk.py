@@ -6,11 +6,16 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.urls import URLPattern, URLResolver, reverse
 
+from checkpoints import access
+from runhold import banners
+
 # Label, URL name, and the permission that the tab needs.
 TABS = [
     ("Waiting", "admin:index", None),
     ("Runs", "admin:checkpoints_run_changelist", None),
     ("Agents", "admin:checkpoints_agent_changelist", None),
+    ("Channels", "admin:notifications_channel_changelist", "notifications.view_channel"),
+    ("Deliveries", "admin:notifications_delivery_changelist", "notifications.view_delivery"),
 ]
 
 
@@ -27,6 +32,7 @@ class Desk(admin.AdminSite):
         context = super().each_context(request)
         if context["has_permission"]:
             context["tabs"] = _tabs(request)
+            context["banners"] = banners.for_person(access.person_of(request))
         return context
 
 

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import sys
 from datetime import timedelta
 
@@ -68,6 +69,16 @@ def receivers():
 @pytest.fixture
 def receiver(receivers):
     return receivers()
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """A self-signed certificate for 127.0.0.1, with its key in the same file."""
+    file = tmp_path_factory.mktemp("tls") / "loopback.pem"
+    command = [services.program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes"]
+    subject = ["-subj", "/CN=loopback", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run([*command, *subject, "-keyout", file, "-out", file], check=True)
+    return file
 
 
 @pytest.fixture

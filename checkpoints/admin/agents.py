@@ -16,8 +16,8 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods
 
 from checkpoints import access, policy, tokens
-from checkpoints.admin.base import page, route
 from checkpoints.models import Agent, Token
+from checkpoints.pages import page, route
 
 
 class AgentForm(forms.ModelForm[Agent]):

@@ -10,9 +10,9 @@ from django.views.decorators.http import require_safe
 
 from checkpoints import exact_json, progress
 from checkpoints.admin import briefing, values
-from checkpoints.admin.base import page
 from checkpoints.admin.review import about_a_run
 from checkpoints.models import Payload, Run, Status
+from checkpoints.pages import page
 from checkpoints.text import cut
 
 PER_PAGE = 50

@@ -1,6 +1,7 @@
 """The review page: one plain form, and the only door to approval."""
 
 from collections.abc import Callable
+from datetime import timedelta
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
 from uuid import UUID
@@ -9,21 +10,22 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
 from checkpoints import access, limits, policy, progress
-from checkpoints.admin.base import page
 from checkpoints.admin.briefing import Briefing
 from checkpoints.errors import DecisionRefused
 from checkpoints.models import Decision, Effect, Run, Status
+from checkpoints.pages import page
 from checkpoints.text import storable
-from checkpoints.transitions import approval, decisions
+from checkpoints.transitions import approval, decisions, reminders
 from checkpoints.transitions.decisions import Review
 from checkpoints.waiting import waiting_for
 
 Kind = Decision.Kind
 P = ParamSpec("P")
 
+SNOOZES = {"1": "1 hour", "8": "8 hours", "24": "1 day", "72": "3 days"}
 OTHER_DECISIONS: dict[str, tuple[Callable[[Review], None], str]] = {
     Kind.REJECT: (decisions.reject, "Rejected. The run is closed."),
     Kind.REVOKE: (decisions.revoke, "Revoked. The run waits for a new approval."),
@@ -85,6 +87,20 @@ def review(request: HttpRequest, run: Run) -> HttpResponse:
     return redirect("admin:checkpoints_run_review", following.id)
 
 
+@require_POST
+@about_a_run
+def snooze(request: HttpRequest, run: Run) -> HttpResponse:
+    hours = request.POST.get("hours", "")
+    if hours not in SNOOZES:
+        return _show(request, run, QueryDict(), "Choose how long to snooze for.", 400)
+    try:
+        reminders.snooze(access.person_of(request), run.id, timedelta(hours=int(hours)))
+    except DecisionRefused as refusal:
+        return _show(request, run, QueryDict(), str(refusal), refusal.status)
+    messages.success(request, f"No reminders for {SNOOZES[hours]}. The run stays in the queue.")
+    return redirect("admin:checkpoints_run_review", run.id)
+
+
 def _decide(request: HttpRequest, run: Run, given: dict[str, Any]) -> str:
     submitted = Review(
         person=access.person_of(request),
@@ -133,6 +149,7 @@ def _show(
         run=run,
         briefing=briefing,
         can=decisions.open_to(person, run, briefing.policy),
+        snoozes=SNOOZES,
         error=error,
         comment=storable(given.get("comment", "")) if error else "",
         chosen=[f"{name}={value}" for name, value in given.items()] if unchanged else [],

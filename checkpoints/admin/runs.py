@@ -11,8 +11,8 @@ from django.utils.html import format_html
 
 from checkpoints import access, search
 from checkpoints.admin import record, review, values
-from checkpoints.admin.base import ReadOnly, route
 from checkpoints.models import Run
+from checkpoints.pages import ReadOnly, route
 from checkpoints.text import cut
 from checkpoints.waiting import IN_DOUBT
 
@@ -48,6 +48,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             ("", self.changelist_view, "changelist"),
             ("<uuid:object_id>/change/", _to_review, "change"),
             ("<uuid:run_id>/review/", review.review, "review"),
+            ("<uuid:run_id>/snooze/", review.snooze, "snooze"),
             ("<uuid:run_id>/history/", record.history, "history"),
             ("<uuid:run_id>/checkpoints/", record.checkpoints, "checkpoints"),
             ("<uuid:run_id>/checkpoints/<int:seq>/", record.checkpoint, "checkpoint"),

@@ -24,7 +24,8 @@ def move(change: Change, status: Status, deadline: datetime | None = None) -> No
     if status == Status.STOPPED:
         run.remind_at, run.escalate_at = after(agent.remind_after), after(agent.escalate_after)
     if status == Status.APPROVED:
-        run.remind_at = after(agent.remind_after)
+        # Early enough that someone can still start the agent.
+        run.remind_at = after(min(agent.remind_after, agent.approval_ttl // 2))
     else:
         run.resume_from = None
     change.revise()

@@ -1,4 +1,4 @@
-"""The sweep: stops silent runs and expires approvals, by the server's clock."""
+"""The sweep: stops silent runs, expires approvals and reminds people, by the server's clock."""
 
 import logging
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from checkpoints import pulses
 from checkpoints.models import Pulse, Reason, Run, Status
 from checkpoints.text import duration
-from checkpoints.transitions import states
+from checkpoints.transitions import reminders, states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 
 logger = logging.getLogger(__name__)
@@ -22,7 +22,11 @@ Duty = Callable[[Change, Pulse], None]
 def sweep() -> None:
     """Safe to run twice at once: each run is checked again under its lock."""
     pulse = pulses.beat(pulses.SWEEP)
-    duties: dict[str, Duty] = {"deadline": _meet_deadline}
+    duties: dict[str, Duty] = {
+        "deadline": _meet_deadline,
+        "remind_at": lambda change, pulse: reminders.remind(change),
+        "escalate_at": lambda change, pulse: reminders.escalate(change),
+    }
     for clock, duty in duties.items():
         due = Run.objects.filter(**{f"{clock}__lte": pulse.at}).order_by(clock)
         ids = list(due.values_list("id", flat=True))

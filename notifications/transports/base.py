@@ -44,6 +44,9 @@ class Outcome:
     status_code: int | None = None
     retry_after: float | None = None
 
+    def __str__(self) -> str:
+        return f"{self.status_code or ''} {self.reply}".strip()
+
 
 @dataclass(frozen=True)
 class Parcel:

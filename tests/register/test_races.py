@@ -1,32 +1,15 @@
 """Real threads on real connections. CI runs these on PostgreSQL and on SQLite."""
 
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from checkpoints.models import Decision, Event, Run
 from tests.support.doors import Person, ok, sweep_as_usual
+from tests.support.threads import at_once
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def at_once(*actions):
-    line = threading.Barrier(len(actions))
-
-    def run(action):
-        try:
-            connection.ensure_connection()
-            line.wait()
-            return action()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(actions)) as threads:
-        return list(threads.map(run, actions))
 
 
 def statuses(responses):

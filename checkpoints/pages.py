@@ -1,3 +1,5 @@
+"""What the admin pages of every app share."""
+
 from collections.abc import Callable
 from typing import Any
 

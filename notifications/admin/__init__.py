@@ -1,0 +1,3 @@
+from notifications.admin import channels, deliveries
+
+__all__ = ["channels", "deliveries"]

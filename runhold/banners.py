@@ -1,0 +1,64 @@
+"""Warnings at the top of every admin page."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db.models import Exists, OuterRef, Q
+from django.urls import reverse
+
+from checkpoints import access
+from checkpoints.models import Status
+from notifications.models import Channel, Delivery
+from runhold import health
+
+
+@dataclass(frozen=True)
+class Banner:
+    text: str
+    url: str = ""
+    action: str = ""
+
+
+def for_person(person: User) -> list[Banner]:
+    banners = [*map(Banner, health.stalls()), *_dead_channels(person)]
+    if person.is_superuser:
+        banners += _for_administrators()
+    return banners
+
+
+def _dead_channels(person: User) -> Iterator[Banner]:
+    theirs = Q(agent=None) | Q(agent__in=access.agents_seen_by(person))
+    dead = Channel.objects.filter(theirs, enabled=False).exclude(dead_because="")
+    for channel in dead.only("name", "kind", "dead_because")[:3]:
+        url = reverse("admin:notifications_channel_change", args=[channel.pk])
+        text = f"Alerts to “{channel}” are switched off. {channel.dead_because}"
+        yield Banner(text, url if person.is_superuser else "", "Mend the channel")
+
+
+def _for_administrators() -> Iterator[Banner]:
+    deliveries = reverse("admin:notifications_delivery_changelist")
+    waiting = Delivery.objects.filter(channel=OuterRef("pk"), status=Delivery.Status.PENDING)
+    for channel in Channel.objects.filter(Exists(waiting), enabled=True, failing=True)[:3]:
+        url = f"{deliveries}?status__exact=pending"
+        yield Banner(f"Alerts to “{channel}” are failing, and will be tried again.", url, "See why")
+    failed = Delivery.objects.filter(status=Delivery.Status.FAILED)
+    if failed.filter(event__run__status=Status.STOPPED).exists():
+        url = f"{deliveries}?status__exact=failed"
+        yield Banner("An alert about a run that is waiting could not be delivered.", url, "See why")
+    has_alerts = settings.EMAIL_HOST or Channel.objects.exclude(origin="built_in").exists()
+    if has_alerts and _is_loopback(urlsplit(settings.RUNHOLD_BASE_URL).hostname or ""):
+        yield Banner(
+            f"Links in alerts point at {settings.RUNHOLD_BASE_URL}, a loopback address that opens "
+            "only on this machine. Set RUNHOLD_BASE_URL to the address that approvers use."
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost" or host.endswith(".localhost")
