@@ -1,6 +1,13 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate
 
 
 class CheckpointsConfig(AppConfig):
     name = "checkpoints"
     verbose_name = "Register"
+
+    def ready(self) -> None:
+        from checkpoints import oversight
+
+        oversight.connect()
+        post_migrate.connect(oversight.ensure_auditors, self)

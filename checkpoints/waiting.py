@@ -13,11 +13,14 @@ RECENTLY = timedelta(hours=1)
 IN_DOUBT = Exists(Effect.objects.filter(run=OuterRef("pk"), status=Effect.Status.IN_DOUBT))
 
 
+def agents_approved_by(person: User) -> QuerySet[Agent]:
+    unnamed = Q(owner=person, approvers=None, approver_groups=None)
+    return Agent.objects.filter(Q(approvers=person) | Q(approver_groups__user=person) | unnamed)
+
+
 def waiting_for(person: User) -> QuerySet[Run]:
     """Those with effects in doubt first, then the oldest. A snoozed run stays in the queue."""
-    unnamed = Q(owner=person, approvers=None, approver_groups=None)
-    named = Q(approvers=person) | Q(approver_groups__user=person) | unnamed
-    agents = Agent.objects.filter(named).values("pk")
+    agents = agents_approved_by(person).values("pk")
     # The list of ids is JSON, and its text is all that both databases can search.
     listed = Q(approver_ids__isnull=True) | Q(approver_ids__regex=rf"\D{person.pk}\D")
     stopped = Run.objects.filter(listed, status=Status.STOPPED, agent__in=agents)

@@ -7,4 +7,9 @@ class RunholdConfig(AppConfig):
     name = "runhold"
 
     def ready(self) -> None:
+        from django_otp.plugins.otp_totp.models import TOTPDevice
+
+        from checkpoints.history import installation
+
         import_module("runhold.celery")
+        installation.watch(TOTPDevice, "authenticator", ["confirmed"])

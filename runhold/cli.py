@@ -17,6 +17,8 @@ usage: runhold COMMAND [options]
   add_user      Add a person who can sign in and review
   add_agent     Register an agent, and print its token and hook URL
   add_channel   Send alerts to Slack, email or a webhook
+  verify_audit  Check that history has not been tampered with
+  export_audit  Write all history as JSON Lines
 
 `runhold COMMAND --help` gives the options. `runhold help` adds Django's own commands."""
 

@@ -1,13 +1,22 @@
 """Django's admin site, arranged around the queue."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.auth.models import User
+from django.core.paginator import Paginator
 from django.http import HttpRequest
+from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, reverse
 
-from checkpoints import access
+from checkpoints import access, figures
+from checkpoints.models import Agent, Run
+from checkpoints.waiting import waiting_for
+from notifications.models import Channel
 from runhold import banners
+from runhold.accounts import two_step
 
 # Label, URL name, and the permission that the tab needs.
 TABS = [
@@ -16,7 +25,11 @@ TABS = [
     ("Agents", "admin:checkpoints_agent_changelist", None),
     ("Channels", "admin:notifications_channel_changelist", "notifications.view_channel"),
     ("Deliveries", "admin:notifications_delivery_changelist", "notifications.view_delivery"),
+    ("People", "admin:auth_user_changelist", "auth.view_user"),
+    ("Groups", "admin:auth_group_changelist", "auth.view_group"),
+    ("Changes", "admin:checkpoints_event_changelist", access.AUDIT),
 ]
+QUEUE_PAGE = 25
 
 
 class Desk(admin.AdminSite):
@@ -28,12 +41,35 @@ class Desk(admin.AdminSite):
         # There is no public site to view anything on.
         return [url for url in super().get_urls() if getattr(url, "name", "") != "view_on_site"]
 
+    def admin_view(self, view: Callable[..., Any], cacheable: bool = False) -> Any:
+        @wraps(view)
+        def after_two_steps(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            if two_step.is_owed(request) and request.path != reverse("admin:logout"):
+                return two_step.ask(request)
+            return view(request, *args, **kwargs)
+
+        return super().admin_view(after_two_steps, cacheable)
+
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context = super().each_context(request)
-        if context["has_permission"]:
+        if context["has_permission"] and not two_step.is_owed(request):
             context["tabs"] = _tabs(request)
             context["banners"] = banners.for_person(access.person_of(request))
         return context
+
+    def index(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> TemplateResponse:
+        person = access.person_of(request)
+        context = {
+            "title": "Waiting for you",
+            "listing": Paginator(waiting_for(person), QUEUE_PAGE).get_page(request.GET.get("page")),
+            "counts": figures.by_status(person),
+            "stops": figures.stops_by_reason(person),
+            "figures": figures,
+            "first_steps": _first_steps(person),
+        }
+        return TemplateResponse(request, "admin/queue.html", self.each_context(request) | context)
 
 
 def _tabs(request: HttpRequest) -> list[tuple[str, str, bool]]:
@@ -47,3 +83,11 @@ def _tabs(request: HttpRequest) -> list[tuple[str, str, bool]]:
         (label, url, request.path == url or (url != home and request.path.startswith(url)))
         for label, url in urls.items()
     ]
+
+
+def _first_steps(person: User) -> dict[str, object] | None:
+    """How far a new installation is from its first alert."""
+    if not person.is_superuser or Run.objects.exists():
+        return None
+    channels = Channel.objects.exclude(origin=Channel.Origin.BUILT_IN)
+    return {"agent": Agent.objects.first(), "has_channel": channels.exists()}

@@ -1,6 +1,9 @@
 """Failures outside any one view: a problem document for programs, a page for people."""
 
+import sys
+
 from django.core.exceptions import DisallowedHost
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
@@ -36,6 +39,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(error := sys.exception(), OperationalError | InterfaceError):
+        return refuse(request, unavailable(error))
     detail = "Something went wrong in Runhold, and its log says what. Try again."
     return refuse(request, Refusal("internal_error", detail))
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.management import CommandError, call_command
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from checkpoints import keys
+from checkpoints.history.installation import record
 from checkpoints.models import Installation
+from notifications.models import Channel
 
 _ADVISORY_LOCK = int.from_bytes(b"runhold")
 
@@ -50,10 +52,21 @@ def alone() -> Iterator[None]:
 def _check_key() -> None:
     ours = keys.key_id(keys.current())
     installation, _ = Installation.objects.get_or_create(defaults={"key_id": ours})
-    if installation.key_id != ours:
+    if installation.key_id in set(map(keys.key_id, keys.known())) - {ours}:
+        _adopt(ours)
+    elif installation.key_id != ours:
         raise CommandError(
             "This database was made with another secret key. With the wrong key, leases fail, "
             "channels cannot be read and history cannot be verified.\n"
             "Set RUNHOLD_SECRET_KEY to the original, which is in the file `secret_key` "
             "in the first machine's data folder."
         )
+
+
+@transaction.atomic
+def _adopt(key_id: str) -> None:
+    """Change over to a new secret key. Old events stay sealed with the key of their day."""
+    Installation.objects.update(key_id=key_id)
+    for channel in Channel.objects.all():
+        channel.save(update_fields=["target", "secret", "old_secret"])
+    record("key.rotated", key_id=key_id)

@@ -9,15 +9,49 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
 from checkpoints.errors import Refusal
+from checkpoints.history import installation
 from runhold import errors
 
 logger = logging.getLogger(__name__)
 
 
+View = Callable[[HttpRequest], HttpResponse]
+
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+
+
+def content_security_policy(get_response: View) -> View:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        response["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        return response
+
+    return middleware
+
+
+def name_the_actor(get_response: View) -> View:
+    """Lets history say who changed an agent, an account or a channel."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        name = "agent"
+        if errors.is_for_people(request):
+            name = f"person:{request.user}" if request.user.is_authenticated else "signed out"
+        before = installation.actor.set(name)
+        try:
+            return get_response(request)
+        finally:
+            installation.actor.reset(before)
+
+    return middleware
+
+
 class Gate:
     """Bounds the body, and turns a lost database into a 503."""
 
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+    def __init__(self, get_response: View) -> None:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:

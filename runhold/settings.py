@@ -1,5 +1,6 @@
 """Django's settings, from the environment. docs/settings.md lists every variable."""
 
+from datetime import timedelta
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,16 +18,17 @@ DEBUG = False
 
 _base = config.base_url()
 RUNHOLD_BASE_URL = _base.geturl()
+RUNHOLD_ORIGIN = f"{_base.scheme}://{_base.netloc}"
 RUNHOLD_DATA_DIR = config.data_dir()
 RUNHOLD_MAX_BODY = config.number("RUNHOLD_MAX_BODY", 5 * 1024 * 1024, least=1024)
 RUNHOLD_ALLOW_PRIVATE = config.networks("RUNHOLD_ALLOW_PRIVATE")
 RUNHOLD_WEB_WORKERS = config.number("RUNHOLD_WEB_WORKERS", 2)
+RUNHOLD_REQUIRE_OTP = config.flag("RUNHOLD_REQUIRE_OTP")
 REDIS_URL = config.redis_url()
 
 # The site
 
 INSTALLED_APPS = [
-    "runhold",
     "checkpoints",
     "notifications",
     "runhold.admin_apps.DeskConfig",
@@ -35,18 +37,27 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
+    "django_otp",
+    "django_otp.plugins.otp_totp",
     "ninja",
+    # Last, so that its admin pages can replace the stock ones.
+    "runhold",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "runhold.middleware.content_security_policy",
     "runhold.middleware.Gate",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django_otp.middleware.OTPMiddleware",
+    "runhold.middleware.name_the_actor",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "runhold.urls"
 TEMPLATES = [
@@ -86,7 +97,7 @@ SECRET_KEY_FALLBACKS = config.words("RUNHOLD_OLD_SECRET_KEYS")
 
 _host = _base.netloc.removesuffix(f":{_base.port}")
 ALLOWED_HOSTS = [_host, "localhost", "127.0.0.1", "[::1]", *config.words("RUNHOLD_ALLOWED_HOSTS")]
-CSRF_TRUSTED_ORIGINS = [f"{_base.scheme}://{_base.netloc}"]
+CSRF_TRUSTED_ORIGINS = [RUNHOLD_ORIGIN]
 
 # Named, because browsers share cookies between the ports of one host.
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "runhold_session", "runhold_csrf"
@@ -94,6 +105,30 @@ SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_base.path}/"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
+SESSION_COOKIE_AGE = 12 * 3600
+
+# Accounts
+
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+PASSWORD_RESET_TIMEOUT = 3600
+OTP_TOTP_ISSUER = "Runhold"
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_LOCKOUT_TEMPLATE = "locked_out.html"
+AXES_ENABLE_ADMIN = False
+# By username alone. Behind a proxy everyone has one address, and a guesser can have many.
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]
 
 # Mail
 

@@ -6,6 +6,7 @@ from runhold import health
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("admin/", include("runhold.accounts.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("checkpoints.api.urls")),
     path("healthz", health.healthz),

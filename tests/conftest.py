@@ -16,7 +16,7 @@ from checkpoints.models import Agent
 from tests.support import services
 from tests.support.doors import Api, Person
 from tests.support.receivers import HttpReceiver, MailReceiver
-from tests.support.site import PASSWORD, Site
+from tests.support.site import PASSWORD, REPOSITORY, Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -113,6 +113,12 @@ def browser():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def axe():
+    """The source of axe-core."""
+    return (services.node_packages(REPOSITORY / "tests") / "axe-core" / "axe.min.js").read_text()
 
 
 # The clock

@@ -3,25 +3,71 @@
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import BadRequest
+from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
+from django.utils.functional import cached_property
 from django.utils.html import format_html
 
 from checkpoints import access, search
-from checkpoints.admin import record, review, values
+from checkpoints.admin import bulk, record, review, values
+from checkpoints.figures import MOST_COUNTED
 from checkpoints.models import Run
 from checkpoints.pages import ReadOnly, route
-from checkpoints.text import cut
-from checkpoints.waiting import IN_DOUBT
+from checkpoints.text import cut, storable
+from checkpoints.waiting import IN_DOUBT, agents_approved_by
+
+
+class CappedPaginator(Paginator[Run]):
+    """Counting a million rows would cost more than all the rest of the page."""
+
+    @cached_property
+    def count(self) -> int:
+        runs: Any = self.object_list
+        return int(runs.order_by().values("pk")[:MOST_COUNTED].count())
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count >= MOST_COUNTED
+
+
+class AgentFilter(admin.SimpleListFilter):
+    """Django's own filter would list agents that this person may not see."""
+
+    title = parameter_name = "agent"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [
+            (agent.name, agent.name) for agent in access.agents_seen_by(access.person_of(request))
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.filter(agent__name=storable(name)) if (name := self.value()) else queryset
+
+
+class DoubtFilter(admin.SimpleListFilter):
+    title, parameter_name = "side effects", "doubt"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("yes", "In doubt")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.filter(IN_DOUBT) if self.value() else queryset
 
 
 @admin.register(Run)
 class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
     list_display = ["run", "standing", "agent", "reason", "saved_at"]
     list_display_links = None
-    list_filter = ["status", "reason"]
+    list_filter = ["status", DoubtFilter, AgentFilter, "reason", "started_at"]
+    change_list_template = "admin/register/list.html"
+    paginator = CappedPaginator
+    actions = ["reject"]
     search_fields = ["key"]
     search_help_text = "Words in a run's key, goal or note."
     list_per_page = 50
@@ -46,6 +92,8 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
         # Of Django's own pages only the list is kept: there is no form to add, edit or delete.
         pages: list[tuple[str, Any, str]] = [
             ("", self.changelist_view, "changelist"),
+            ("export/", self.export, "export"),
+            ("reject/", bulk.reject, "reject"),
             ("<uuid:object_id>/change/", _to_review, "change"),
             ("<uuid:run_id>/review/", review.review, "review"),
             ("<uuid:run_id>/snooze/", review.snooze, "snooze"),
@@ -55,6 +103,20 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             ("<uuid:run_id>/<slug:holder>/<int:number>/<slug:field>/", record.value, "value"),
         ]
         return [route(pattern, view, f"checkpoints_run_{name}") for pattern, view, name in pages]
+
+    def export(self, request: HttpRequest) -> HttpResponseBase:
+        try:
+            return bulk.as_csv(self.get_changelist_instance(request).queryset)
+        except IncorrectLookupParameters:
+            raise BadRequest from None
+
+    def has_decide_permission(self, request: HttpRequest) -> bool:
+        person = access.person_of(request)
+        return person.is_superuser or agents_approved_by(person).exists()
+
+    @admin.action(description="Reject", permissions=["decide"])
+    def reject(self, request: HttpRequest, queryset: QuerySet[Run]) -> HttpResponse:
+        return bulk.confirm_rejection(request, queryset)
 
     @admin.display(description="Run")
     def run(self, run: Run) -> str:

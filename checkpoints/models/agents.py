@@ -71,6 +71,8 @@ class Agent(models.Model):
         help_text="Is mailed on escalation. That gives it no right to approve.",
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # The policy as it was last applied to waiting runs.
+    policy_digest = models.CharField(max_length=64, default="", editable=False)
 
     class Meta:
         ordering = ["name"]

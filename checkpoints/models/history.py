@@ -37,6 +37,8 @@ class Event(AppendOnly):
     mac = models.CharField(max_length=64)
     # The outbox: true until fan-out has turned the event into deliveries. Outside the chain.
     pending = models.BooleanField(default=False)
+    # For the chart of stops: a copy of the reason in `data`.
+    stop_reason = models.CharField(max_length=20, null=True)
     data = models.TextField()
 
     class Meta:
@@ -47,6 +49,7 @@ class Event(AppendOnly):
         ]
         indexes = [
             models.Index(fields=["id"], name="event_outbox", condition=Q(pending=True)),
+            models.Index(fields=["at"], name="event_stops", condition=Q(stop_reason__isnull=False)),
         ]
 
     def __str__(self) -> str:

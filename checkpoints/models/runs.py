@@ -94,6 +94,7 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["agent", "id"], name="run_by_agent"),
+            models.Index(fields=["agent", "status", "id"], name="run_by_agent_and_status"),
             models.Index(fields=["status", "id"], name="run_by_status"),
             *(
                 # The sweep's queries: they cost the same however many runs are closed.

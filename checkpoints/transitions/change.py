@@ -83,6 +83,8 @@ def commit(changes: Sequence[Change]) -> None:
                 data["facts"] = facts_by_run[run.id]
             event = chain.append(run, type, change.now, change.actor, data)
             event.pending = type in _ANNOUNCED
+            if type == EventType.STOPPED and run.stopped_at == change.now:
+                event.stop_reason = run.reason
             events.append(event)
         Run.objects.filter(id=run.id).update(**change.changed_columns())
     Event.objects.bulk_create(events)

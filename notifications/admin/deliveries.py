@@ -33,7 +33,7 @@ class Attempts(ReadOnly, admin.TabularInline[DeliveryAttempt, Delivery]):
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
     change_form_template = "admin/alerts/delivery.html"
-    list_display = ["created_at", "about", "channel", "recipient", "state", "last_reply"]
+    list_display = ["created_at", "state", "about", "to", "last_reply"]
     list_filter = ["status", "channel"]
     list_per_page = 50
     show_full_result_count = False
@@ -77,6 +77,9 @@ class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
             return str((delivery.notice or {})["title"])
         url = reverse("admin:checkpoints_run_review", args=[event.run_id])
         return format_html('{}: <a href="{}">{}</a>', event.type, url, event.run)
+
+    def to(self, delivery: Delivery) -> str:
+        return delivery.recipient or str(delivery.channel)
 
     @admin.display(description="Status")
     def state(self, delivery: Delivery) -> str:

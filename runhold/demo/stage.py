@@ -27,7 +27,7 @@ class Stage:
     def __init__(self, folder: Path, port: int) -> None:
         self.port, self.url = port, f"http://127.0.0.1:{port}"
         self.ledger = folder / "bank-ledger.txt"
-        self.password = secrets.token_hex(6)
+        self.password = secrets.token_hex(5) + "-demo"
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(NOT_INHERITED)}
         self.environment |= {"RUNHOLD_DATA_DIR": str(folder), "RUNHOLD_URL": self.url}
         self.http = requests.Session()

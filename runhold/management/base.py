@@ -7,6 +7,7 @@ from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 
+from checkpoints.history.installation import actor
 from runhold import installation
 
 
@@ -20,8 +21,12 @@ class InstalledCommand(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        installation.prepare()
-        return super().execute(*args, **options)
+        before = actor.set("command")
+        try:
+            installation.prepare()
+            return super().execute(*args, **options)
+        finally:
+            actor.reset(before)
 
 
 @contextmanager

@@ -60,6 +60,10 @@ def test_addresses_as_people_paste_them():
     ("line", "says"),
     [
         ("add_user dana --name D --email d@example.com", "already exists"),
+        (
+            "add_user passphrase --name a-long-and-unusual-passphrase --email e@example.com",
+            "similar",
+        ),
         ("add_user eve --name E --email nonsense", "email"),
         ("add_agent disputes --owner olga", "already exists"),
         ("add_agent new --owner nobody", "add_user"),

@@ -1,5 +1,6 @@
 """Real servers on free loopback ports."""
 
+import fcntl
 import os
 import shutil
 import signal
@@ -34,6 +35,17 @@ def program(*names, folders=()):
         if found := shutil.which(name, path=path):
             return found
     pytest.skip(f"{names[0]} is not installed")
+
+
+def node_packages(folder):
+    """Install a folder's pinned npm packages if they are missing or stale, and say where."""
+    npm, installed = program("npm"), folder / "node_modules"
+    receipt = installed / ".package-lock.json"
+    with (folder / "package-lock.json").open() as pins:
+        fcntl.flock(pins, fcntl.LOCK_EX)
+        if not receipt.exists() or receipt.stat().st_mtime < os.fstat(pins.fileno()).st_mtime:
+            subprocess.run([npm, "ci", "--no-audit", "--no-fund"], cwd=folder, check=True)
+    return installed
 
 
 def is_listening(port):

@@ -27,3 +27,5 @@ if DATABASES["default"]["ENGINE"] == "runhold.sqlite":
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True
+# Tests move the clock by days, with people still signed in.
+SESSION_COOKIE_AGE = 365 * 86400

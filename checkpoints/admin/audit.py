@@ -1,0 +1,40 @@
+"""The installation's own history, for auditors."""
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from checkpoints.admin import values
+from checkpoints.models import Event
+from checkpoints.pages import ReadOnly
+from checkpoints.text import cut
+
+
+@admin.register(Event)
+class EventAdmin(ReadOnly, admin.ModelAdmin[Event]):
+    list_display = ["seq", "at", "actor", "type", "what"]
+    fields = ["seq", "at", "actor", "type", "data", "mac"]
+    search_fields = ["actor", "type", "data"]
+    search_help_text = (
+        "Changes to agents, accounts and channels. Each run's page has its own history."
+    )
+    ordering = ["-seq"]
+    list_per_page = 50
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
+        return super().get_queryset(request).filter(run=None)
+
+    def what(self, event: Event) -> str:
+        changes = event.details.get("changes", {})
+        told = "; ".join(f"{field} {_told(change)}" for field, change in changes.items())
+        return values.visible(cut(": ".join(filter(None, [event.details.get("name"), told])), 400))
+
+
+def _told(change: str | dict[str, object]) -> str:
+    if isinstance(change, str):
+        return change
+    parts = ((word, value) for word, value in change.items() if value is not None)
+    return ", ".join(
+        f"{word} {', '.join(value) if isinstance(value, list) else repr(value)}"
+        for word, value in parts
+    )

@@ -1,0 +1,48 @@
+"""The numbers beside the queue. Each is bounded, so a million closed runs cost nothing more."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import Count
+from django.utils import timezone
+
+from checkpoints import access
+from checkpoints.models import Event, Reason, Status
+
+MOST_COUNTED = 5000
+CHART_DAYS = 14
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: str
+    label: str
+    count: int
+    # Of the largest figure beside it.
+    percent: int = 0
+
+    @property
+    def shown(self) -> str:
+        return f"{self.count:,}{'+' * (self.count >= MOST_COUNTED)}"
+
+
+def by_status(person: User) -> list[Figure]:
+    runs = access.runs_seen_by(person).order_by().values("status")
+    return [
+        Figure(status, status.label, runs.filter(status=status)[:MOST_COUNTED].count())
+        for status in Status
+    ]
+
+
+def stops_by_reason(person: User) -> list[Figure]:
+    since = timezone.now() - timedelta(days=CHART_DAYS)
+    stops = Event.objects.filter(stop_reason__isnull=False, at__gte=since)
+    if not access.sees_everything(person):
+        stops = stops.filter(run__agent__in=access.agents_seen_by(person))
+    latest = Event.objects.filter(id__in=stops.order_by("-at").values("id")[:MOST_COUNTED])
+    counts = list(latest.values_list("stop_reason").annotate(n=Count("id")).order_by("-n"))
+    return [
+        Figure(str(reason), Reason(str(reason)).label, count, max(100 * count // counts[0][1], 2))
+        for reason, count in counts
+    ]

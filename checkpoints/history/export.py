@@ -1,0 +1,103 @@
+"""History as JSON Lines, and the check that nothing in an earlier export has been cut since."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Model
+from django.utils import timezone
+
+from checkpoints import exact_json
+from checkpoints.history import verify
+from checkpoints.models import Event, Installation, Run
+
+FORMAT = 1
+_JSON_COLUMNS = {"data", "note", "result", "state", "args", "plan", "verdicts"}
+_LEFT_OUT = {"id", "pending", "note_words", "markdown"}
+
+
+class NotAnExport(Exception):
+    pass
+
+
+def lines() -> Iterator[str]:
+    for record in _records():
+        yield exact_json.dumps(record) + "\n"
+
+
+def _records() -> Iterator[dict[str, object]]:
+    yield {"record": "export", "format": FORMAT, "at": timezone.now()}
+    yield from _chain(Installation.objects.first() or Installation(), None, None)
+    chains = 1
+    for run in Run.objects.select_related("agent", "payload").order_by("id").iterator(20):
+        about = {"key": run.key, "agent": run.agent.name, "goal": run.goal, "status": run.status}
+        yield _row("run", run.payload) | about
+        for checkpoint in run.checkpoints.order_by("seq").iterator(20):
+            yield _row("checkpoint", checkpoint)
+        yield from (_row("effect", effect) for effect in run.effects.all())
+        yield from (_row("decision", decision) for decision in run.decisions.all())
+        yield from _chain(run, run.id, run.key)
+        chains += 1
+    yield {"record": "end", "chains": chains}
+
+
+def _chain(
+    owner: Run | Installation, run_id: UUID | None, key: str | None
+) -> Iterator[dict[str, object]]:
+    mac = None
+    for event in Event.objects.filter(run=run_id).order_by("seq").iterator(200):
+        mac = event.mac
+        yield _row("event", event)
+    # The last MAC, and not the head derived from it: that would help to cut back to this point.
+    yield {
+        "record": "head",
+        "run_id": run_id,
+        "key": key,
+        "length": owner.history_length,
+        "mac": mac,
+    }
+
+
+def _row(record: str, row: Model) -> dict[str, object]:
+    names = (field.attname for field in row._meta.concrete_fields if field.name not in _LEFT_OUT)
+    values = ((name, getattr(row, name)) for name in names)
+    return {"record": record} | {
+        n: exact_json.raw(v) if n in _JSON_COLUMNS else v for n, v in values
+    }
+
+
+def cut_since(export: Iterable[str]) -> Iterator[str]:
+    """One line for each chain that no longer holds its exported head."""
+    for head in _heads(export):
+        events = Event.objects.filter(run=head["run_id"], seq=head["length"], mac=head["mac"])
+        if head["length"] and not events.exists():
+            whose = (
+                verify.name(head["run_id"], head["key"]) if head["run_id"] else "The installation"
+            )
+            yield f"{whose}: event {head['length']} was cut or replaced since the export."
+
+
+def _heads(export: Iterable[str]) -> Iterator[dict[str, Any]]:
+    found, expected = 0, None
+    for number, line in enumerate(export, 1):
+        if not line.strip():
+            continue
+        try:
+            record = json.loads(line)
+            if record["record"] == "end":
+                expected = record["chains"]
+            if record["record"] != "head":
+                continue
+            head = {
+                "run_id": record["run_id"] and UUID(record["run_id"]),
+                "key": record["key"],
+                "length": int(record["length"]),
+                "mac": str(record["mac"]),
+            }
+        except verify.UNREADABLE:
+            raise NotAnExport(f"Line {number} is not a record from export_audit.") from None
+        found += 1
+        yield head
+    if found != expected:
+        raise NotAnExport("It is incomplete: its last line, or some chain's head, is missing.")

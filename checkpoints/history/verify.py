@@ -1,0 +1,132 @@
+"""Checks that the stored rows are the ones that history sealed."""
+
+import hmac
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from django.db.models import Exists, OuterRef
+
+from checkpoints import keys
+from checkpoints.history import chain
+from checkpoints.models import Checkpoint, Decision, Effect, Event, EventType, Installation, Run
+
+
+class Broken(Exception):
+    """The first thing found wrong with one chain."""
+
+
+# Rows that were edited by hand can fail to load in any of these ways.
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+
+
+def problems() -> Iterator[str]:
+    """One line for each chain that does not verify."""
+    try:
+        _verify_installation()
+    except Broken as error:
+        yield f"The installation's history: {error}"
+    for run_id, key in Run.objects.order_by("id").values_list("id", "key").iterator():
+        try:
+            verify_run(Run.objects.get(id=run_id))
+        except Broken as error:
+            yield f"{name(run_id, key)}: {error}"
+        except (*UNREADABLE, Run.payload.RelatedObjectDoesNotExist) as error:
+            yield f"{name(run_id, key)}: its rows cannot be read ({type(error).__name__})."
+    yield from _orphans()
+
+
+def name(run_id: object, key: str | None) -> str:
+    return f"Run {run_id}" + (f" ({key!r})" if key else "")
+
+
+def verify_run(run: Run) -> None:
+    sealed = _Sealed()
+    for event in _walk(run, run.events.all()):
+        sealed.take(event)
+    if sealed.start != run.payload.start_digest():
+        raise Broken("its key, goal, plan or input is not what it started with.")
+    checkpoints = run.checkpoints.order_by("seq").iterator(chunk_size=20)
+    _compare("checkpoint", sealed.checkpoints, {c.seq: c.digest() for c in checkpoints})
+    decisions = dict(enumerate((decision.digest() for decision in run.decisions.all()), 1))
+    _compare("decision", dict(enumerate(sealed.decisions, 1)), decisions)
+    planned = {
+        effect: Effect(name=effect, step=step["id"]).digest()
+        for step in json.loads(run.payload.plan)
+        for effect in step["effects"]
+    }
+    _compare("effect", planned | sealed.effects, {e.name: e.digest() for e in run.effects.all()})
+    if sealed.result != keys.digest(run.payload.result):
+        raise Broken("its result was edited.")
+    for field, value in {**sealed.row, "last_seq": len(sealed.checkpoints)}.items():
+        if getattr(run, field) != value:
+            raise Broken(f"its {field} is not what its history says.")
+
+
+class _Sealed:
+    """What a run's events say its other rows should be."""
+
+    def __init__(self) -> None:
+        self.start: str | None = None
+        self.result = keys.digest(None)
+        self.checkpoints: dict[int, str] = {}
+        self.decisions: list[str] = []
+        self.effects: dict[str, str] = {}
+        self.row: dict[str, Any] = {"set_aside": [], "reason": None, "detail": ""}
+
+    def take(self, event: Event) -> None:
+        data = event.details
+        self.effects |= data.get("effects", {})
+        self.row |= {
+            f: data[f] for f in ("status", "attempt", "revision", "set_aside") if f in data
+        }
+        if "facts" in data:
+            self.row |= {field: data["facts"][field] for field in ("reason", "detail")}
+        if event.type == "run.started":
+            self.start = data["digest"]
+        elif event.type == "checkpoint.saved":
+            self.checkpoints[data["seq"]] = data["digest"]
+        elif event.type == "decision.made":
+            self.decisions.append(data["digest"])
+        elif event.type == EventType.COMPLETED:
+            self.result = data["digest"]
+
+
+def _verify_installation() -> None:
+    for _ in _walk(Installation.objects.first() or Installation(), Event.objects.filter(run=None)):
+        pass
+
+
+def _walk(owner: Run | Installation, events: Any) -> Iterator[Event]:
+    """Each event in turn, once its link in the chain has been checked."""
+    secrets = {keys.key_id(secret): secret for secret in keys.known()}
+    head, length = "", 0
+    for event in events.order_by("seq").iterator(chunk_size=200):
+        length += 1
+        if event.seq != length:
+            raise Broken(f"event {length} was removed or moved.")
+        if (secret := secrets.get(event.key_id)) is None:
+            cure = "If the key was rotated, add the old one to RUNHOLD_OLD_SECRET_KEYS."
+            raise Broken(f"event {length} is sealed with an unknown key. {cure}")
+        if not hmac.compare_digest(event.mac.encode(), chain.mac(secret, head, event).encode()):
+            raise Broken(f"event {length} was edited or moved.")
+        head = chain.head_after(secret, event)
+        yield event
+    if (length, head) != (owner.history_length, owner.history_head):
+        raise Broken(f"the events after number {length} were removed.")
+
+
+def _compare(noun: str, sealed: dict[Any, str], stored: dict[Any, str]) -> None:
+    for which in sealed | stored:
+        if sealed.get(which) != stored.get(which):
+            how = "removed" if which not in stored else "edited" if which in sealed else "added"
+            raise Broken(f"{noun} {which!r} was {how}.")
+
+
+def _orphans() -> Iterable[str]:
+    gone: set[object] = set()
+    for model in (Event, Checkpoint, Effect, Decision):
+        rows = model._default_manager.exclude(run=None).order_by()
+        rows = rows.filter(~Exists(Run.objects.filter(id=OuterRef("run_id"))))
+        gone.update(rows.values_list("run_id", flat=True).distinct())
+    return [f"{name(run_id, None)}: the run itself was removed." for run_id in gone]

@@ -1,0 +1,42 @@
+"""Ties changes of agents and accounts to history, and to the runs that they bear on."""
+
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission, User
+from django.db import transaction
+
+from checkpoints.history import installation
+from checkpoints.models import Agent, Token
+from checkpoints.transitions import policies
+
+AUDITORS = "Auditor"
+
+
+def connect() -> None:
+    settings = [f.name for f in Agent._meta.concrete_fields if f.editable and not f.primary_key]
+    installation.watch(Agent, "agent", settings, links=["approvers", "approver_groups"])
+    installation.watch(Token, "token", ["agent", "kind", "revoked_at"])
+    account = ["username", "first_name", "last_name", "email"]
+    rights = ["is_active", "is_staff", "is_superuser"]
+    links = ["groups", "user_permissions"]
+    installation.watch(User, "account", [*account, *rights], secrets=["password"], links=links)
+    installation.watch(Group, "group", ["name"], links=["permissions"])
+    installation.recorded.connect(_reconsider)
+
+
+def _reconsider(type: str, **kwargs: Any) -> None:
+    if type.startswith(("agent.", "account.", "group.")):
+        # After the commit: halfway through a form's save, a policy can name nobody.
+        transaction.on_commit(policies.apply_changes)
+
+
+def ensure_auditors(**kwargs: Any) -> None:
+    """The group that sees every run and all history, and can change nothing."""
+    create_permissions(apps.get_app_config("checkpoints"), verbosity=0)
+    group, _ = Group.objects.get_or_create(name=AUDITORS)
+    permission = Permission.objects.get(
+        content_type__app_label="checkpoints", codename="view_event"
+    )
+    group.permissions.add(permission)

@@ -1,0 +1,32 @@
+"""What a changed policy does to the runs that wait under it."""
+
+from django.db import transaction
+
+from checkpoints import keys, policy
+from checkpoints.history import installation
+from checkpoints.models import Agent, Status
+from checkpoints.transitions import states
+from checkpoints.transitions.change import Change, commit, locked
+
+
+def apply_changes() -> None:
+    """Safe to repeat: an agent whose policy comes out as before is left alone."""
+    for agent in Agent.objects.all():
+        people = [person.pk for person in policy.of_agent(agent).people]
+        digest = keys.digest(people, agent.quorum, agent.gates, agent.approval_ttl)
+        if digest != agent.policy_digest:
+            _apply(agent, digest)
+
+
+@transaction.atomic
+def _apply(agent: Agent, digest: str) -> None:
+    held = locked().filter(agent=agent, status__in=[Status.STOPPED, Status.APPROVED]).order_by("id")
+    changes = [Change(run, installation.actor.get()) for run in held]
+    for change in changes:
+        if change.run.status == Status.APPROVED:
+            states.lapse_if_unsound(change)
+        else:
+            change.revise()
+            change.record("policy.changed")
+    commit(changes)
+    Agent.objects.filter(pk=agent.pk).update(policy_digest=digest)

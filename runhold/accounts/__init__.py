@@ -1,0 +1,1 @@
+"""Signing in: throttling, password reset, the second step, and the admin for people."""

@@ -1,0 +1,3 @@
+from runhold.accounts import admin
+
+__all__ = ["admin"]
