@@ -31,3 +31,7 @@ def agents_seen_by(person: User) -> QuerySet[Agent]:
 def runs_seen_by(person: User) -> QuerySet[Run]:
     runs = Run.objects.select_related("agent")
     return runs if sees_everything(person) else runs.filter(agent__in=agents_seen_by(person))
+
+
+def manages(person: User, agent: Agent) -> bool:
+    return person.is_superuser or agent.owner_id == person.pk

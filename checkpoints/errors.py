@@ -7,6 +7,7 @@ CODES: dict[str, tuple[int, str]] = {
     "not_found": (404, "Not found"),
     "method_not_allowed": (405, "The route does not take this method"),
     "approval_required": (409, "A person must approve first"),
+    "duplicate": (409, "The request_id was used before"),
     "effect_changed": (409, "The effect's arguments are fixed"),
     "effect_not_open": (409, "The effect is not open"),
     "effect_open": (409, "An effect is still open"),

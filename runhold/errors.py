@@ -16,6 +16,8 @@ def is_for_people(request: HttpRequest) -> bool:
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path_info.startswith("/hooks/"):
+        refusal.extra |= {"proceed": False, "message": refusal.detail}
     response = problem(refusal)
     if is_for_people(request):
         # Rendered without the request: the session may need a database that is down.

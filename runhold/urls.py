@@ -2,6 +2,9 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
+# Imported before the API's URLs are built, because it adds routes to them.
+import notifications.api  # noqa: F401
+from checkpoints.hook.door import hook
 from runhold import health
 
 urlpatterns = [
@@ -9,6 +12,9 @@ urlpatterns = [
     path("admin/", include("runhold.accounts.urls")),
     path("admin/", admin.site.urls),
     path("api/v1/", include("checkpoints.api.urls")),
+    path("hooks/<secret>", hook),
+    # Many tools add a slash, and a redirect would lose the POST.
+    path("hooks/<secret>/", hook),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
 ]

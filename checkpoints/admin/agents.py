@@ -1,23 +1,18 @@
-"""Agents, their policies and their tokens."""
+"""Agents and their policies."""
 
 from typing import Any
 
 from django import forms
-from django.contrib import admin, messages
-from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from django.db import transaction
+from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
-from django.utils import timezone
 from django.utils.html import format_html
-from django.views.decorators.http import require_http_methods
 
 from checkpoints import access, policy, tokens
+from checkpoints.admin import connect
 from checkpoints.models import Agent, Token
-from checkpoints.pages import page, route
+from checkpoints.pages import route
 
 
 class AgentForm(forms.ModelForm[Agent]):
@@ -50,6 +45,7 @@ class AgentForm(forms.ModelForm[Agent]):
 @admin.register(Agent)
 class AgentAdmin(admin.ModelAdmin[Agent]):
     form = AgentForm
+    change_form_template = "admin/agents/form.html"
     list_display = ["name", "owner", "quorum", "links"]
     list_select_related = ["owner"]
     search_fields = ["name"]
@@ -71,7 +67,7 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return request.user.is_active
 
     def has_change_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        return obj is not None and manages(access.person_of(request), obj)
+        return obj is not None and access.manages(access.person_of(request), obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
         return access.person_of(request).is_superuser and not (obj and obj.runs.exists())
@@ -82,60 +78,15 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return ["owner", "approvers", "approver_groups", "quorum"] if locked else []
 
     def get_urls(self) -> list[URLPattern]:
-        own = route("<int:agent_id>/tokens/", tokens_page, "checkpoints_agent_tokens")
+        own = route("<int:agent_id>/connect/", connect.connect, "checkpoints_agent_connect")
         return [own, *super().get_urls()]
 
     def response_add(
         self, request: HttpRequest, obj: Agent, post_url_continue: str | None = None
     ) -> HttpResponse:
-        return _show_tokens(request, obj, {kind: tokens.issue(obj, kind) for kind in Token.Kind})
+        return connect.show(request, obj, {kind: tokens.issue(obj, kind) for kind in Token.Kind})
 
     @admin.display(description="Set-up")
     def links(self, agent: Agent) -> str:
-        url = reverse("admin:checkpoints_agent_tokens", args=[agent.pk])
-        return format_html('<a href="{}">Tokens</a>', url)
-
-
-def manages(person: User, agent: Agent) -> bool:
-    return person.is_superuser or agent.owner_id == person.pk
-
-
-def seen_agent(request: HttpRequest, agent_id: int) -> Agent:
-    return get_object_or_404(access.agents_seen_by(access.person_of(request)), pk=agent_id)
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def tokens_page(request: HttpRequest, agent_id: int) -> HttpResponse:
-    agent = seen_agent(request, agent_id)
-    if request.method != "POST":
-        return _show_tokens(request, agent, {})
-    if not manages(access.person_of(request), agent):
-        raise PermissionDenied
-    chosen = request.POST.get("revoke") or request.POST.get("rotate")
-    live = agent.tokens.filter(revoked_at=None)
-    token = next((token for token in live if str(token.pk) == chosen), None)
-    kind = token.kind if token and "rotate" in request.POST else request.POST.get("issue")
-    with transaction.atomic():
-        if token:
-            token.revoked_at = timezone.now()
-            token.save()
-            messages.success(request, f"{token} is revoked.")
-        if kind in Token.Kind.values:
-            new = {Token.Kind(kind): tokens.issue(agent, Token.Kind(kind))}
-            return _show_tokens(request, agent, new)
-    return redirect("admin:checkpoints_agent_tokens", agent.pk)
-
-
-def _show_tokens(request: HttpRequest, agent: Agent, new: dict[Token.Kind, str]) -> HttpResponse:
-    """A new secret is in this one response, and never in a session, a cookie or a URL."""
-    hook_secret = new.get(Token.Kind.HOOK)
-    return page(
-        request,
-        "agents/tokens",
-        title=f"Tokens of {agent}",
-        agent=agent,
-        tokens=agent.tokens.order_by("-id"),
-        token=new.get(Token.Kind.API),
-        hook_url=hook_secret and tokens.hook_url(hook_secret),
-        manages=manages(access.person_of(request), agent),
-    )
+        url = reverse("admin:checkpoints_agent_connect", args=[agent.pk])
+        return format_html('<a href="{}">Connect</a>', url)

@@ -236,6 +236,36 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="HookMessage",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("content_type", models.CharField(max_length=200)),
+                ("body", models.TextField()),
+                ("read_as", models.TextField()),
+                ("status", models.PositiveSmallIntegerField()),
+                ("proceed", models.BooleanField()),
+                ("code", models.CharField(max_length=40)),
+                ("message", models.TextField()),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="hook_messages",
+                        to="checkpoints.agent",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
+        migrations.CreateModel(
             name="Installation",
             fields=[
                 (

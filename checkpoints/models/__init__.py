@@ -1,7 +1,7 @@
 from checkpoints.models.agents import Agent, Token
 from checkpoints.models.effects import Effect
 from checkpoints.models.history import Decision, Event, EventType, Installation
-from checkpoints.models.operations import IdempotencyRecord, Pulse
+from checkpoints.models.operations import HookMessage, IdempotencyRecord, Pulse
 from checkpoints.models.runs import Checkpoint, Payload, Reason, Run, Status
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Effect",
     "Event",
     "EventType",
+    "HookMessage",
     "IdempotencyRecord",
     "Installation",
     "Payload",

@@ -1,5 +1,10 @@
-from django.db import models
+import json
+from functools import cached_property
 
+from django.db import models
+from django.utils import timezone
+
+from checkpoints.models.agents import Agent
 from checkpoints.models.runs import Run
 
 
@@ -31,3 +36,27 @@ class Pulse(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class HookMessage(models.Model):
+    """One of an agent's latest hook messages, kept so that a person can debug a flow."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="hook_messages")
+    at = models.DateTimeField(default=timezone.now)
+    content_type = models.CharField(max_length=200)
+    body = models.TextField()
+    read_as = models.TextField()
+    status = models.PositiveSmallIntegerField()
+    proceed = models.BooleanField()
+    code = models.CharField(max_length=40)
+    message = models.TextField()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.message
+
+    @cached_property
+    def reading(self) -> dict[str, str]:
+        return dict(json.loads(self.read_as))

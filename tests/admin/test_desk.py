@@ -109,7 +109,7 @@ def test_an_auditor_changes_nothing(agent, worker, auditor):
     assert "agent.added" in auditor.read("/admin/checkpoints/event/")
     assert 'name="action"' not in auditor.read(RUNS)
     assert auditor.attempt(worker, "reject").status_code == 403
-    for page in ("change", "tokens", "delete"):
+    for page in ("change", "connect", "delete"):
         assert (
             auditor.client.post(f"{AGENTS}{agent.pk}/{page}/", {"issue": "api"}).status_code == 403
         )
@@ -176,12 +176,12 @@ def test_a_form_makes_an_agent_and_shows_its_tokens_once(administrator, approver
     token = re.search(r"rht_\w+", page)[0]
     me = Client().get("/api/v1/me", headers={"Authorization": f"Bearer {token}"})
     assert (ok(me)["gated_effects"], "/hooks/rhh_" in page) == (["refund"], True)
-    assert token not in administrator.read(f"{AGENTS}{Agent.objects.get().pk}/tokens/")
+    assert token not in administrator.read(f"{AGENTS}{Agent.objects.get().pk}/connect/")
 
 
 def test_an_owner_rotates_and_revokes_tokens_but_cannot_name_themselves(agent, owner):
     api, url = Api(agent), f"{AGENTS}{agent.pk}/"
-    page = owner.client.post(f"{url}tokens/", {"rotate": agent.tokens.get().pk}).text
+    page = owner.client.post(f"{url}connect/", {"rotate": agent.tokens.get().pk}).text
     refused(api.get("/me"), 401, "unauthorized")
     api.token = re.search(r"rht_\w+", page)[0]
     form = {**ok(api.get("/me")), "approvers": owner.user.pk, "gated_effects": "refund"}
@@ -189,5 +189,5 @@ def test_an_owner_rotates_and_revokes_tokens_but_cannot_name_themselves(agent, o
     assert owner.client.post(f"{url}change/", form).status_code == 302
     me = ok(api.get("/me"))
     assert (me["who_may_resume"], me["gated_effects"]) == (["dana"], ["refund"])
-    owner.client.post(f"{url}tokens/", {"revoke": agent.tokens.get(revoked_at=None).pk})
+    owner.client.post(f"{url}connect/", {"revoke": agent.tokens.get(revoked_at=None).pk})
     refused(api.get("/me"), 401, "unauthorized")

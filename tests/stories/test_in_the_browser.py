@@ -88,7 +88,7 @@ def test_pages_are_accessible_fit_and_keep_markup_as_text(desk, browser, axe, vi
 
     behind = ["review", "checkpoints", "checkpoints/2", "history"]
     urls = [run["review_url"].replace("review", name) for name in behind]
-    others = ["", "checkpoints/run/", "checkpoints/agent/1/tokens/", "two-step/"]
+    others = ["", "checkpoints/run/", "checkpoints/agent/1/connect/", "two-step/"]
     for url in urls + [f"{desk.url}/admin/{path}" for path in others]:
         page.goto(url)
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")

@@ -1,0 +1,92 @@
+"""The flat reply. The same names are always there, so that later steps can be mapped to them."""
+
+from checkpoints import exact_json, progress
+from checkpoints.errors import Refusal
+from checkpoints.hook.fields import Fields, flattened
+from checkpoints.hook.handling import Outcome
+from checkpoints.hook.message import Message
+from checkpoints.models import EventType, Run
+from checkpoints.text import cut
+
+# Zapier shows no more of a message than this.
+LONGEST = 250
+
+TAKEN = {
+    "start": "The run is open.",
+    "checkpoint": "Saved.",
+    "heartbeat": "The run is alive.",
+    "effect_begin": "Go ahead, and then report effect_done or effect_failed.",
+    "effect_done": "Recorded as done.",
+    "effect_failed": "Recorded as not having happened.",
+    "stop": "The run is held until a person approves.",
+    "complete": "The run is completed.",
+    "claim": "The run is yours. Send this reply's `attempt` with every later step.",
+}
+_BLANK = ["run_id", "status", "attempt", "last_step", "next_step", "idempotency_key", "review_url"]
+
+
+def to_outcome(outcome: Outcome, message: Message) -> tuple[int, Fields]:
+    run = outcome.run
+    run.refresh_from_db()
+    about = _about(run, message)
+    if outcome.code == "already_done":
+        result = _loaded(run.effects.get(name=message.effect).result)
+        reply = _reply(False, outcome.code, "This was done before. Do not do it again.")
+        return 409, reply | about | flattened("result", result)
+    if outcome.code == "duplicate":
+        return 200, _reply(True, outcome.code, "This request_id was taken before.") | about
+    handed_over = _claimed(run, message) if message.event == "claim" else {}
+    return 200, _reply(True, outcome.code, TAKEN[message.event]) | about | handed_over
+
+
+def to_refusal(refusal: Refusal, run: Run | None, message: Message | None) -> tuple[int, Fields]:
+    detail = refusal.detail
+    if refusal.code == "lease_lost" and run and message:
+        detail = (
+            f"This message is for attempt {message.attempt}, and the run is in attempt "
+            f"{run.attempt}. After a claim, send the `attempt` from its reply. "
+            "If this is a replay, nothing is wrong."
+        )
+    elif refusal.code == "approval_required" and message and message.event == "claim":
+        # Without the link, which a long base URL would push past the limit.
+        detail = "A person must approve the run first. `review_url` is where."
+    about = _about(run, message) if run and message else {}
+    return refusal.status, _reply(False, refusal.code, detail) | about
+
+
+def _reply(proceed: bool, code: str, text: str) -> Fields:
+    head = {"proceed": proceed, "code": code, "message": cut(text, LONGEST, "…")}
+    return head | dict.fromkeys(_BLANK, "")
+
+
+def _about(run: Run, message: Message) -> Fields:
+    [standing] = progress.of_runs([run], names_only=True)
+    effect = next((each for each in standing.effects if each.name == message.effect), None)
+    return {
+        "run_id": run.id,
+        "status": run.status,
+        "attempt": run.attempt,
+        "last_step": standing.last_step or "",
+        "next_step": standing.next_step or "",
+        "idempotency_key": effect.idempotency_key if effect else "",
+        "review_url": run.review_url,
+    }
+
+
+def _claimed(run: Run, message: Message) -> Fields:
+    approvals = run.events.filter(type=EventType.RESUMED).latest("seq").details["approved_by"]
+    reply = {
+        "approved_by": ", ".join(given["name"] for given in approvals),
+        "comment": "\n".join(given["comment"] for given in approvals if given["comment"]),
+        **flattened("state", _loaded(progress.state_of(run))),
+    }
+    proposal = run.events.filter(type="effect.proposed").order_by("seq").last()
+    name = message.effect or (next(iter(proposal.details["effects"])) if proposal else None)
+    if effect := run.effects.filter(name=name).first() if name else None:
+        reply |= {"effect": effect.name, "idempotency_key": effect.idempotency_key}
+        reply |= flattened("args", _loaded(effect.args))
+    return reply
+
+
+def _loaded(stored: str | None) -> object:
+    return exact_json.loads(stored or "null")
