@@ -26,6 +26,9 @@ def pairs(body: bytes, charset: str | None) -> Pairs:
         return _json(text)
     if text.startswith("<"):
         raise Refusal("malformed", "XML is not read. Set the payload type to form or JSON.")
+    if "{" in text.partition("=")[0]:
+        detail = "JSON must start with {. Remove what comes before it, such as a comment or ```."
+        raise Refusal("malformed", detail)
     return form(text, charset)
 
 

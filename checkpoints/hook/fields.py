@@ -1,6 +1,7 @@
 """Makes one tidy set of fields out of names and values as people type them."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -19,6 +20,7 @@ class Repeated(list[object]):
 
 def word(text: str) -> str:
     """ "Not Before", " not-before" and "NOT_BEFORE" are one word."""
+    text = unicodedata.normalize("NFKC", text)
     return re.sub(r"[\s\-\u2010-\u2015]+", "_", text.strip().strip("\ufeff\u200b")).lower()
 
 

@@ -1,6 +1,7 @@
 """What a set of fields means."""
 
 import difflib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -108,7 +109,8 @@ class _Rest:
             cause = "more than one line" if "\n" in text else "a placeholder that was not filled in"
             raise Refusal("invalid", f"`{name}` is {quoted(text)}: {cause}.")
         try:
-            return _NAME.validate_python(text)
+            # An accent can be stored in two ways, which must not make two keys.
+            return _NAME.validate_python(unicodedata.normalize("NFC", text))
         except ValidationError as error:
             raise inputs.refusal_for({**e, "loc": [name]} for e in error.errors()) from None
 

@@ -82,6 +82,7 @@ def test_every_spelling_reads_the_same(hook, name):
         ('[{"key":"a"},{"key":"b"}]', 422, "one set of fields"),
         ('{"key":"a",}', 400, "line 1"),
         ("{\u201ckey\u201d: 1}", 400, "straight quotes"),
+        ('```json\n{"key": "a"}\n```', 400, "must start with {"),
         ("<key>a</key>", 400, "XML"),
         ("--b\r\nContent-Disposition: form-data; name=key\r\n\r\nab", 400, "broken off"),
     ],
@@ -153,3 +154,8 @@ bodies = st.dictionaries(names, values, max_size=4).map(
 @given(bodies | st.binary(max_size=30) | st.binary(max_size=30).map(b"--b\n".__add__))
 def test_no_body_is_a_500(hook, body):
     assert hook.raw(body)["http"] < 500
+
+
+def test_accents_and_full_width_letters_name_the_same_run(hook):
+    hook(key="Zo\u00eb")
+    assert hook("\uff53\uff54\uff4f\uff50", key="Zoe\u0308")["status"] == "stopped"
