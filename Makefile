@@ -33,6 +33,6 @@ $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	@touch $@
 
-$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable '.[postgres,dev]'
+$(VENV)/.dev: pyproject.toml client/pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[postgres,dev]' --editable client
 	@touch $@ $(VENV)/.run
