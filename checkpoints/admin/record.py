@@ -13,7 +13,7 @@ from checkpoints.admin import briefing, values
 from checkpoints.admin.review import about_a_run
 from checkpoints.models import Payload, Run, Status
 from checkpoints.pages import page
-from checkpoints.text import cut
+from checkpoints.text import cut, decoded, storable
 
 PER_PAGE = 50
 MOST_CHANGES = 50
@@ -78,7 +78,8 @@ def value(request: HttpRequest, run: Run, holder: str, number: int, field: str) 
     content = rows.values_list(field, flat=True).first() if field in fields else None
     if content is None:
         raise Http404
-    return HttpResponse(content, "text/plain; charset=utf-8")
+    text = content if isinstance(content, str) else storable(decoded(bytes(content)))
+    return HttpResponse(text, "text/plain; charset=utf-8")
 
 
 def _note_changes(before: briefing.Knowledge, after: briefing.Knowledge) -> list[Difference]:

@@ -46,8 +46,15 @@ class AgentToken(HttpBearer):
         )
 
 
+def is_markdown(request: HttpRequest) -> bool:
+    labelled = request.content_type in ("text/markdown", "text/x-markdown")
+    return labelled and request.path_info.endswith("/checkpoints")
+
+
 class ExactParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
+        if is_markdown(request):
+            return {}
         # Whatever the Content-Type says: curl calls JSON a form unless it is told otherwise.
         return exact_json.loads(request.body) if request.body.strip() else {}
 

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from checkpoints import exact_json, leases, policy, progress
 from checkpoints.exact_json import raw
 from checkpoints.models import Agent, Checkpoint, Effect, Event, EventType, Run
+from checkpoints.text import decoded
 
 Item = TypeVar("Item")
 
@@ -94,6 +95,7 @@ class Saved(TypedDict):
 class CheckpointOut(Saved):
     attempt: int
     finished: bool
+    markdown: str | None
     result: Any
     state: Any
 
@@ -202,6 +204,7 @@ def of_checkpoint(checkpoint: Checkpoint) -> CheckpointOut:
         **of_save(checkpoint),
         "attempt": checkpoint.attempt,
         "finished": checkpoint.finished,
+        "markdown": decoded(bytes(checkpoint.markdown)) if checkpoint.markdown else None,
         "result": raw(checkpoint.result),
         "state": raw(checkpoint.state),
     }

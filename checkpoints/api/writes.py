@@ -6,8 +6,8 @@ from uuid import UUID
 from django.http import HttpResponse
 
 from checkpoints import inputs, keys, leases
-from checkpoints.api import documents
-from checkpoints.api.base import AgentRequest, api
+from checkpoints.api import documents, markdown
+from checkpoints.api.base import AgentRequest, api, is_markdown
 from checkpoints.api.documents import answers
 from checkpoints.errors import Refusal
 from checkpoints.exact_json import raw
@@ -44,7 +44,9 @@ def _call(request: AgentRequest, leased_run: UUID | None = None) -> Call:
         return Call(request.auth, attempt)
     if len(key) > LONGEST_KEY:
         raise Refusal("invalid", f"`Idempotency-Key` takes {LONGEST_KEY} characters at most.")
-    fingerprint = keys.digest(request.path_info, attempt, request.body)
+    fingerprint = keys.digest(
+        request.path_info, request.META.get("QUERY_STRING"), attempt, request.body
+    )
     return Call(request.auth, attempt, keys.digest("api", request.auth.pk, key), fingerprint)
 
 
@@ -63,13 +65,22 @@ def start(request: AgentRequest, body: inputs.Start) -> HttpResponse:
 
 
 @api.post(
-    "/runs/{run_id}/checkpoints", response=answers({201: documents.Saved}), openapi_extra=LEASED
+    "/runs/{run_id}/checkpoints",
+    response=answers({201: documents.Saved}),
+    openapi_extra=markdown.SPEC | {"parameters": [_LEASE, _KEY, *markdown.SPEC["parameters"]]},
 )
 def save_checkpoint(
     request: AgentRequest, run_id: UUID, body: inputs.Save = BARE_CHECKPOINT
 ) -> HttpResponse:
     """Save a point to resume from. A `quick` note updates the last; any other replaces it."""
-    receipt = work.save_checkpoint(_call(request, run_id), run_id, body)
+    original = None
+    if is_markdown(request):
+        body, original = markdown.as_checkpoint(request), request.body
+    elif request.META.get("QUERY_STRING"):
+        raise Refusal(
+            "invalid", "The query is for text/markdown. With JSON, use the body's fields."
+        )
+    receipt = work.save_checkpoint(_call(request, run_id), run_id, body, original)
     checkpoint = receipt.run.checkpoints.defer("state", "result").get(seq=receipt.number)
     return _reply(receipt, documents.of_save(checkpoint), 201)
 

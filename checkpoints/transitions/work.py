@@ -80,7 +80,9 @@ def _narrowing(agent: Agent, usernames: list[str] | None) -> list[int] | None:
     return ids
 
 
-def save_checkpoint(call: Call, run_id: UUID, request: inputs.Save) -> Receipt:
+def save_checkpoint(
+    call: Call, run_id: UUID, request: inputs.Save, markdown: bytes | None = None
+) -> Receipt:
     # Encoded before the lock is taken: these can be megabytes.
     result, state = exact_json.stored(request.result), exact_json.stored(request.state)
 
@@ -100,6 +102,7 @@ def save_checkpoint(call: Call, run_id: UUID, request: inputs.Save) -> Receipt:
             saved_at=change.now,
             result=result,
             state=state,
+            markdown=markdown,
         )
         if request.note is not None:
             _attach_note(checkpoint, request.note)

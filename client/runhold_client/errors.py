@@ -3,7 +3,7 @@ from typing import Any
 
 
 class RunholdError(Exception):
-    """`code` is the server's error code, or `unreachable`, or `misuse` for a fault in the caller."""
+    """`code` is the server's error code, or `unreachable`, or `misuse` for the caller's fault."""
 
     def __init__(self, message: str, code: str = "misuse", problem: Mapping[str, Any] = {}) -> None:
         super().__init__(message)

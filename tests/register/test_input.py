@@ -237,3 +237,29 @@ def test_the_reference_is_served_from_local_files(db):
     assert "://" not in page
     spec = ok(Client().get("/api/v1/openapi.json"))
     assert "201" in spec["paths"]["/api/v1/runs/{run_id}/effects/begin"]["post"]["responses"]
+
+
+def test_markdown_keeps_its_original_and_finishes_only_the_step_in_the_query(worker, approver):
+    note = "## Done\r\n- [x] verify, café\r\n"
+    ok(worker.post("checkpoints", note.encode("utf-16"), kind="text/markdown"), 201)
+    assert worker.view()["done"] == []
+    ok(worker.post("checkpoints?step=pay", note, kind="text/markdown"))
+    assert (worker.view()["done"], worker.effect()["status"]) == (["pay"], "planned")
+    assert ok(worker.api.get(f"/runs/{worker.id}/checkpoints"))["items"][0]["markdown"] == note
+    assert approver.read(worker.review_url.replace("review", "checkpoint/1/markdown")) == note
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "status", "code"),
+    [
+        ("", "x" * (2**20 + 1), 413, "too_large"),
+        ("", " ", 422, "invalid"),
+        ("?kind=pre_risk", "No way back", 422, "invalid"),
+        ("?stpe=a", "Fine", 422, "invalid"),
+    ],
+    ids=["large", "empty", "no rollback", "mistyped"],
+)
+def test_markdown_that_is_refused(worker, query, body, status, code):
+    refused(worker.post(f"checkpoints{query}", body, kind="text/markdown"), status, code)
+    refused(worker.post("checkpoints?step=a", {}), 422, "invalid")
+    assert worker.row.last_seq == 0

@@ -25,18 +25,33 @@ def copy_of_the_repository(folder):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_installed_package_serves(tmp_path, source):
+def install(tmp_path, source, name, subdirectory=""):
     copy, environment = copy_of_the_repository(tmp_path / "copy"), tmp_path / "environment"
-    requirement = f"runhold[postgres] @ git+file://localhost{copy}"
+    requirement = f"{name} @ git+file://localhost{copy}#subdirectory={subdirectory}"
     if source == "wheel":
-        subprocess.run([sys.executable, "-m", "build", "-o", tmp_path, copy], check=True)
+        build = [sys.executable, "-m", "build", "--wheel", "-o", tmp_path, copy / subdirectory]
+        subprocess.run(build, check=True)
         [requirement] = tmp_path.glob("*.whl")
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
     pip = [sys.executable, "-m", "pip", "--python", environment, "install", "-q", "--no-compile"]
     subprocess.run([*pip, "-c", REPOSITORY / "constraints.txt", requirement], check=True)
     shutil.rmtree(copy)
+    return environment
 
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_client_needs_only_requests(tmp_path, source):
+    environment = install(tmp_path, source, "runhold-client", "client")
+    [packages] = environment.glob("lib/*/site-packages")
+    assert (packages / "runhold_client" / "py.typed").exists()
+    assert not (packages / "django").exists()
+    subprocess.run([environment / "bin" / "runhold-client", "init"], cwd=tmp_path, check=True)
+    assert list(tmp_path.glob(".claude/skills/*/SKILL.md"))
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_package_serves(tmp_path, source):
+    environment = install(tmp_path, source, "runhold[postgres]")
     site = Site(tmp_path / "site", runhold=[environment / "bin" / "runhold"])
     try:
         site.add_user("dana")
