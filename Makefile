@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run demo test lint
+.PHONY: run demo test lint drill bench
 
 run: $(VENV)/.run
 	@exec $(BIN)/runhold serve --port $(PORT)
@@ -15,6 +15,12 @@ demo: $(VENV)/.run
 # ARGS goes to pytest, as in: TEST_DATABASE=postgres make test ARGS="-k races"
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+drill: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.drill $(ARGS)
+
+bench: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 # The checks load the settings, which must not touch a real data folder.
 lint: export RUNHOLD_DATA_DIR := $(VENV)/lint-data

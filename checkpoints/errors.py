@@ -21,6 +21,7 @@ CODES: dict[str, tuple[int, str]] = {
     "idempotency_mismatch": (422, "The Idempotency-Key belongs to another request"),
     "invalid": (422, "A value is wrong"),
     "limit_reached": (422, "The run has reached a limit"),
+    "rate_limited": (429, "The token is sending too fast"),
     "internal_error": (500, "Runhold failed"),
     "unavailable": (503, "The database is unavailable"),
 }

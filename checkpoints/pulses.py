@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from checkpoints.models import Pulse
 
-SWEEP = "sweep"
+SWEEP, WEB = "sweep", "web"
 
 # A part beats every second. A longer pause than this is an outage of ours.
 GAP = timedelta(seconds=3)

@@ -4,7 +4,7 @@ import secrets
 
 from django.conf import settings
 
-from checkpoints import keys
+from checkpoints import keys, throttle
 from checkpoints.models import Agent, Token
 
 PREFIXES = {Token.Kind.API: "rht_", Token.Kind.HOOK: "rhh_"}
@@ -18,7 +18,10 @@ def issue(agent: Agent, kind: Token.Kind) -> str:
 
 def find(secret: str, kind: Token.Kind) -> Token | None:
     live = Token.objects.select_related("agent").filter(kind=kind, revoked_at=None)
-    return next(iter(live.filter(digest=keys.digest(secret))), None)
+    token = next(iter(live.filter(digest=keys.digest(secret))), None)
+    if token:
+        throttle.admit(token.digest)
+    return token
 
 
 def hook_url(secret: str) -> str:

@@ -101,7 +101,8 @@ def _attempts(reports: Sequence[Report], at: datetime) -> list[DeliveryAttempt]:
 
 def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> None:
     outcome, deliveries = report.outcome, report.load.deliveries
-    logger.warning("Delivery %s to %s failed: %s", deliveries[0], channel, outcome)
+    run_id = deliveries[0].event and deliveries[0].event.run_id
+    logger.warning("Delivery %s to %s failed, run=%s: %s", deliveries[0], channel, run_id, outcome)
     given_up = deliveries
     if outcome.result == Result.RETRY:
         # One that only rode along in a digest keeps its place in the schedule.

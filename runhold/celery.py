@@ -23,6 +23,9 @@ app.conf.update(
     CELERY_DB_REUSE_MAX=1000,
 )
 
+if config.ping_url():
+    app.conf.beat_schedule["ping"] = {"task": "ping", "schedule": 5.0, "options": {"expires": 5}}
+
 if redis_url := config.redis_url():
     app.conf.update(
         broker_url=redis_url,

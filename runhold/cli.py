@@ -19,6 +19,9 @@ usage: runhold COMMAND [options]
   add_channel   Send alerts to Slack, email or a webhook
   verify_audit  Check that history has not been tampered with
   export_audit  Write all history as JSON Lines
+  prune         Remove old closed runs
+  backup        Copy a live SQLite installation
+  after_restore Hold every open run, after restoring a backup
 
 `runhold COMMAND --help` gives the options. `runhold help` adds Django's own commands."""
 

@@ -2,9 +2,11 @@
 
 import ipaddress
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from email.utils import parseaddr
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -139,6 +141,20 @@ def redis_url() -> str | None:
 def mail_server() -> SplitResult | None:
     example = "smtp://host:25, smtp+tls://user:password@host:587 or smtp+ssl://user:password@host"
     return url("EMAIL_URL", list(MAIL_PORTS), example)
+
+
+def mail_sender() -> str:
+    sender = text("EMAIL_FROM", "Runhold <runhold@localhost>")
+    if not (
+        sender.isprintable() and re.fullmatch(r"[^@\s]+@[\w-]+(\.[\w-]+)*", parseaddr(sender)[1])
+    ):
+        raise ImproperlyConfigured("EMAIL_FROM must look like Runhold <runhold@example.com>.")
+    return sender
+
+
+def ping_url() -> str | None:
+    parts = url("RUNHOLD_PING_URL", ["http", "https"], "https://monitor.example.com/ping/abc")
+    return parts.geturl() if parts else None
 
 
 def networks(name: str) -> list[ipaddress.IPv4Network | ipaddress.IPv6Network]:

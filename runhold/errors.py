@@ -10,9 +10,11 @@ from django.template.loader import render_to_string
 from checkpoints.errors import Refusal
 from checkpoints.http import problem
 
+FOR_PROGRAMS = ("/api/", "/hooks/", "/healthz", "/readyz", "/metrics")
+
 
 def is_for_people(request: HttpRequest) -> bool:
-    return not request.path_info.startswith(("/api/", "/hooks/", "/healthz", "/readyz", "/metrics"))
+    return not request.path_info.startswith(FOR_PROGRAMS)
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from io import BytesIO
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError
@@ -67,6 +66,8 @@ class Gate:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, Refusal):
+            return errors.refuse(request, error)
         if not isinstance(error, OperationalError | InterfaceError):
             return None
         logger.error("The database is unavailable: %s", error)
@@ -75,14 +76,6 @@ class Gate:
 
 def _bound_body(request: HttpRequest) -> None:
     limit = settings.RUNHOLD_MAX_BODY
-    if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
-        # Django reads a body with no Content-Length as empty, which would drop a checkpoint.
-        try:
-            body = request.META["wsgi.input"].read(limit + 1)
-        except OSError:
-            raise Refusal("malformed", "The chunked body is broken off.") from None
-        request._stream = BytesIO(body)
-        request.META["CONTENT_LENGTH"] = str(len(body))
     if int(request.META.get("CONTENT_LENGTH") or 0) > limit:
         raise Refusal(
             "too_large",

@@ -23,6 +23,10 @@ RUNHOLD_DATA_DIR = config.data_dir()
 RUNHOLD_MAX_BODY = config.number("RUNHOLD_MAX_BODY", 5 * 1024 * 1024, least=1024)
 RUNHOLD_ALLOW_PRIVATE = config.networks("RUNHOLD_ALLOW_PRIVATE")
 RUNHOLD_WEB_WORKERS = config.number("RUNHOLD_WEB_WORKERS", 2)
+RUNHOLD_WEB_THREADS = config.number("RUNHOLD_WEB_THREADS", 4)
+RUNHOLD_RATE_LIMIT = config.number("RUNHOLD_RATE_LIMIT", 500)
+RUNHOLD_METRICS_TOKEN = config.text("RUNHOLD_METRICS_TOKEN")
+RUNHOLD_PING_URL = config.ping_url()
 RUNHOLD_REQUIRE_OTP = config.flag("RUNHOLD_REQUIRE_OTP")
 REDIS_URL = config.redis_url()
 
@@ -103,6 +107,12 @@ CSRF_TRUSTED_ORIGINS = [RUNHOLD_ORIGIN]
 SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = "runhold_session", "runhold_csrf"
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = f"{_base.path}/"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _base.scheme == "https"
+if _base.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _base.netloc
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+# HSTS for subdomains, and its preloading, are for the domain's owner to choose.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 SESSION_COOKIE_AGE = 12 * 3600
@@ -128,11 +138,11 @@ AXES_LOCKOUT_TEMPLATE = "locked_out.html"
 AXES_ENABLE_ADMIN = False
 # By username alone. Behind a proxy everyone has one address, and a guesser can have many.
 AXES_LOCKOUT_PARAMETERS = ["username"]
-SILENCED_SYSTEM_CHECKS = ["axes.W006"]
+SILENCED_SYSTEM_CHECKS += ["axes.W006"]
 
 # Mail
 
-DEFAULT_FROM_EMAIL = config.text("EMAIL_FROM", "Runhold <runhold@localhost>")
+DEFAULT_FROM_EMAIL = config.mail_sender()
 EMAIL_TIMEOUT = 15
 EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
 EMAIL_HOST = ""
@@ -153,6 +163,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "checkpoints": {"level": "INFO"},
         "django": {"handlers": [], "level": "WARNING"},
         # A 409 is the gate at work, not a fault.
         "django.request": {"level": "ERROR"},

@@ -5,7 +5,7 @@ from django.views.generic import RedirectView
 # Imported before the API's URLs are built, because it adds routes to them.
 import notifications.api  # noqa: F401
 from checkpoints.hook.door import hook
-from runhold import health
+from runhold import health, metrics
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -17,6 +17,7 @@ urlpatterns = [
     path("hooks/<secret>/", hook),
     path("healthz", health.healthz),
     path("readyz", health.readyz),
+    path("metrics", metrics.metrics),
 ]
 
 handler400 = "runhold.errors.bad_request"

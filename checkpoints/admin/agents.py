@@ -70,7 +70,9 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return obj is not None and access.manages(access.person_of(request), obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        return access.person_of(request).is_superuser and not (obj and obj.runs.exists())
+        return access.person_of(request).is_superuser and not (
+            obj and (obj.runs.exists() or obj.tombstones.exists())
+        )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         # An owner who could edit the policy could name themselves, and then approve.

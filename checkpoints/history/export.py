@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Model
+from django.db.models import Model, Q
 from django.utils import timezone
 
 from checkpoints import exact_json
 from checkpoints.history import verify
-from checkpoints.models import Event, Installation, Run
+from checkpoints.models import Event, Installation, Run, Tombstone
 
 FORMAT = 1
-_JSON_COLUMNS = {"data", "note", "result", "state", "args", "plan", "verdicts"}
+_JSON_COLUMNS = {"data", "note", "result", "state", "args", "plan", "verdicts", "effects"}
 _LEFT_OUT = {"id", "pending", "note_words", "markdown"}
 
 
@@ -39,6 +39,10 @@ def _records() -> Iterator[dict[str, object]]:
         yield from (_row("decision", decision) for decision in run.decisions.all())
         yield from _chain(run, run.id, run.key)
         chains += 1
+    for tombstone in Tombstone.objects.order_by("id").iterator():
+        yield _row("tombstone", tombstone) | {"run_id": tombstone.id}
+        yield _head(tombstone.id, tombstone.key, tombstone.history_length, tombstone.last_mac)
+        chains += 1
     yield {"record": "end", "chains": chains}
 
 
@@ -49,14 +53,12 @@ def _chain(
     for event in Event.objects.filter(run=run_id).order_by("seq").iterator(200):
         mac = event.mac
         yield _row("event", event)
+    yield _head(run_id, key, owner.history_length, mac)
+
+
+def _head(run_id: UUID | None, key: str | None, length: int, mac: str | None) -> dict[str, object]:
     # The last MAC, and not the head derived from it: that would help to cut back to this point.
-    yield {
-        "record": "head",
-        "run_id": run_id,
-        "key": key,
-        "length": owner.history_length,
-        "mac": mac,
-    }
+    return {"record": "head", "run_id": run_id, "key": key, "length": length, "mac": mac}
 
 
 def _row(record: str, row: Model) -> dict[str, object]:
@@ -71,7 +73,10 @@ def cut_since(export: Iterable[str]) -> Iterator[str]:
     """One line for each chain that no longer holds its exported head."""
     for head in _heads(export):
         events = Event.objects.filter(run=head["run_id"], seq=head["length"], mac=head["mac"])
-        if head["length"] and not events.exists():
+        # Pruning is no cut, if the tombstone's chain had got at least as far.
+        as_far = Q(history_length__gt=head["length"]) | Q(last_mac=head["mac"])
+        pruned = Tombstone.objects.filter(as_far, id=head["run_id"])
+        if head["length"] and not (events.exists() or pruned.exists()):
             whose = (
                 verify.name(head["run_id"], head["key"]) if head["run_id"] else "The installation"
             )

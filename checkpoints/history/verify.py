@@ -4,12 +4,22 @@ import hmac
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
 from checkpoints import keys
 from checkpoints.history import chain
-from checkpoints.models import Checkpoint, Decision, Effect, Event, EventType, Installation, Run
+from checkpoints.models import (
+    Checkpoint,
+    Decision,
+    Effect,
+    Event,
+    EventType,
+    Installation,
+    Run,
+    Tombstone,
+)
 
 
 class Broken(Exception):
@@ -27,20 +37,26 @@ def problems() -> Iterator[str]:
     except Broken as error:
         yield f"The installation's history: {error}"
     for run_id, key in Run.objects.order_by("id").values_list("id", "key").iterator():
-        try:
-            verify_run(Run.objects.get(id=run_id))
-        except Broken as error:
-            yield f"{name(run_id, key)}: {error}"
-        except (*UNREADABLE, Run.payload.RelatedObjectDoesNotExist) as error:
-            yield f"{name(run_id, key)}: its rows cannot be read ({type(error).__name__})."
+        if problem := problem_with(run_id, key):
+            yield problem
     yield from _orphans()
+
+
+def problem_with(run_id: UUID, key: str | None) -> str | None:
+    try:
+        _verify_run(Run.objects.get(id=run_id))
+    except Broken as error:
+        return f"{name(run_id, key)}: {error}"
+    except (*UNREADABLE, Run.payload.RelatedObjectDoesNotExist) as error:
+        return f"{name(run_id, key)}: its rows cannot be read ({type(error).__name__})."
+    return None
 
 
 def name(run_id: object, key: str | None) -> str:
     return f"Run {run_id}" + (f" ({key!r})" if key else "")
 
 
-def verify_run(run: Run) -> None:
+def _verify_run(run: Run) -> None:
     sealed = _Sealed()
     for event in _walk(run, run.events.all()):
         sealed.take(event)
@@ -93,8 +109,12 @@ class _Sealed:
 
 
 def _verify_installation() -> None:
-    for _ in _walk(Installation.objects.first() or Installation(), Event.objects.filter(run=None)):
-        pass
+    sealed: dict[str, str] = {}
+    installation = Installation.objects.first() or Installation()
+    for event in _walk(installation, Event.objects.filter(run=None)):
+        sealed |= event.details.get("tombstones", {})
+    stored = {str(tombstone.id): tombstone.digest() for tombstone in Tombstone.objects.iterator()}
+    _compare("the tombstone of run", sealed, stored)
 
 
 def _walk(owner: Run | Installation, events: Any) -> Iterator[Event]:

@@ -545,6 +545,29 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Tombstone",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("key", models.CharField(max_length=200, null=True)),
+                ("status", models.CharField(max_length=10)),
+                ("effects", models.TextField()),
+                ("history_length", models.PositiveIntegerField()),
+                ("last_mac", models.CharField(max_length=64)),
+                (
+                    "agent",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="tombstones",
+                        to="checkpoints.agent",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": [],
+            },
+        ),
         migrations.AddIndex(
             model_name="run",
             index=models.Index(fields=["agent", "id"], name="run_by_agent"),
@@ -631,5 +654,9 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="checkpoint",
             constraint=models.UniqueConstraint(fields=("run", "seq"), name="checkpoint_seq"),
+        ),
+        migrations.AddConstraint(
+            model_name="tombstone",
+            constraint=models.UniqueConstraint(fields=("agent", "key"), name="tombstone_key"),
         ),
     ]

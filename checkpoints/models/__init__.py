@@ -1,6 +1,6 @@
 from checkpoints.models.agents import Agent, Token
 from checkpoints.models.effects import Effect
-from checkpoints.models.history import Decision, Event, EventType, Installation
+from checkpoints.models.history import Decision, Event, EventType, Installation, Tombstone
 from checkpoints.models.operations import HookMessage, IdempotencyRecord, Pulse
 from checkpoints.models.runs import Checkpoint, Payload, Reason, Run, Status
 
@@ -20,4 +20,5 @@ __all__ = [
     "Run",
     "Status",
     "Token",
+    "Tombstone",
 ]

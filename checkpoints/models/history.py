@@ -5,7 +5,8 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import keys
+from checkpoints import keys, limits
+from checkpoints.models.agents import Agent
 from checkpoints.models.base import AppendOnly
 from checkpoints.models.runs import Run
 
@@ -98,6 +99,30 @@ class Decision(AppendOnly):
         person = (self.person_id, self.username, self.name)
         choice = (self.kind, self.verdicts, self.resume_from, self.comment)
         return keys.digest(self.at, *person, self.revision, self.seen_digest, *choice)
+
+
+class Tombstone(AppendOnly):
+    """What is left of a pruned run. The installation's chain seals it."""
+
+    id = models.UUIDField(primary_key=True)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="tombstones", db_index=False)
+    key = models.CharField(max_length=limits.NAME, null=True)
+    status = models.CharField(max_length=10)
+    # Each effect's last status, by name.
+    effects = models.TextField()
+    history_length = models.PositiveIntegerField()
+    last_mac = models.CharField(max_length=64)
+
+    class Meta:
+        default_permissions = []
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="tombstone_key")]
+
+    def __str__(self) -> str:
+        return self.key or str(self.id)
+
+    def digest(self) -> str:
+        run = (self.id, self.agent_id, self.key, self.status)
+        return keys.digest(*run, self.effects, self.history_length, self.last_mac)
 
 
 class Installation(models.Model):

@@ -3,5 +3,6 @@
 The agent:  work (start, checkpoint, heartbeat, stop, complete), ledger (effects), claim
 People:     approval (approve), decisions (reject, revoke, stop, reopen)
 Runhold:    sweep, reminders, policies
+Operators:  prune, restore
 Shared:     change (the lock and the commit), calls (repeats), states (the state diagram's arrows)
 """

@@ -1,5 +1,6 @@
 """One locked change to a run, committed together with its history and its duty to alert."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -14,6 +15,8 @@ from checkpoints.errors import Refusal
 from checkpoints.history import chain
 from checkpoints.models import Effect, Event, EventType, Run, Status
 from checkpoints.signals import outbox_filled
+
+logger = logging.getLogger(__name__)
 
 RUNHOLD = "runhold"
 _ANNOUNCED = frozenset(EventType.values)
@@ -89,4 +92,11 @@ def commit(changes: Sequence[Change]) -> None:
         Run.objects.filter(id=run.id).update(**change.changed_columns())
     Event.objects.bulk_create(events)
     if announced:
-        transaction.on_commit(lambda: outbox_filled.send_robust(Event))
+        transaction.on_commit(lambda: _announce(events))
+
+
+def _announce(events: list[Event]) -> None:
+    outbox_filled.send_robust(Event)
+    for event in events:
+        if event.pending:
+            logger.info("%s run=%s by=%r", event.type, event.run_id, event.actor)

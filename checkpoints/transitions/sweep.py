@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, transaction
@@ -16,35 +18,55 @@ logger = logging.getLogger(__name__)
 
 BATCH = 100
 
-Duty = Callable[[Change, Pulse], None]
+# Past this, dead agents are announced even though no web process is there to hear live ones.
+LONGEST_DEAFNESS = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Moment:
+    now: datetime
+    # When our latest outage ended, whether of the sweep or of the web processes.
+    back_at: datetime
+    # Whether agents have nobody to talk to right now.
+    is_deaf: bool
+
+
+Duty = Callable[[Change, Moment], None]
 
 
 def sweep() -> None:
     """Safe to run twice at once: each run is checked again under its lock."""
-    pulse = pulses.beat(pulses.SWEEP)
+    moment = _look_around()
     duties: dict[str, Duty] = {
         "deadline": _meet_deadline,
-        "remind_at": lambda change, pulse: reminders.remind(change),
-        "escalate_at": lambda change, pulse: reminders.escalate(change),
+        "remind_at": lambda change, moment: reminders.remind(change),
+        "escalate_at": lambda change, moment: reminders.escalate(change),
     }
     for clock, duty in duties.items():
-        due = Run.objects.filter(**{f"{clock}__lte": pulse.at}).order_by(clock)
+        due = Run.objects.filter(**{f"{clock}__lte": moment.now}).order_by(clock)
         ids = list(due.values_list("id", flat=True))
         for start in range(0, len(ids), BATCH):
             if start:
                 # A long sweep is not a gap in the sweeps.
-                pulse = pulses.beat(pulses.SWEEP)
-            _attend(ids[start : start + BATCH], clock, duty, pulse)
+                moment = _look_around()
+            _attend(ids[start : start + BATCH], clock, duty, moment)
 
 
-def _attend(ids: list[UUID], clock: str, duty: Duty, pulse: Pulse) -> None:
+def _look_around() -> Moment:
+    own = pulses.beat(pulses.SWEEP)
+    web = Pulse.objects.filter(name=pulses.WEB).first() or own
+    is_deaf = pulses.GAP < own.at - web.at < LONGEST_DEAFNESS
+    return Moment(own.at, max(own.back_at, web.back_at), is_deaf)
+
+
+def _attend(ids: list[UUID], clock: str, duty: Duty, moment: Moment) -> None:
     try:
         with transaction.atomic():
             # A locked run is being written to, and can wait for the next sweep.
-            runs = locked(skip_locked=True).filter(id__in=ids, **{f"{clock}__lte": pulse.at})
+            runs = locked(skip_locked=True).filter(id__in=ids, **{f"{clock}__lte": moment.now})
             changes = [Change(run, RUNHOLD) for run in runs]
             for change in changes:
-                duty(change, pulse)
+                duty(change, moment)
             commit(changes)
     except (OperationalError, InterfaceError):
         raise
@@ -54,20 +76,22 @@ def _attend(ids: list[UUID], clock: str, duty: Duty, pulse: Pulse) -> None:
             return
         # One bad row must not hold up its neighbours.
         for run_id in ids:
-            _attend([run_id], clock, duty, pulse)
+            _attend([run_id], clock, duty, moment)
 
 
-def _meet_deadline(change: Change, pulse: Pulse) -> None:
+def _meet_deadline(change: Change, moment: Moment) -> None:
     run = change.run
     if run.status != Status.RUNNING:
         states.lapse_if_unsound(change)
         return
+    if moment.is_deaf:
+        return
     # The silence may have been our outage, so the run gets one fresh timeout from its end.
     first_in_this_silence = run.grace_at is None or run.grace_at <= run.heard_at
-    if first_in_this_silence and pulse.back_at > min(run.heard_at, run.progressed_at):
-        run.grace_at = pulse.back_at
+    if first_in_this_silence and moment.back_at > min(run.heard_at, run.progressed_at):
+        run.grace_at = moment.back_at
     silent_at, reason = run.silent_at()
-    if silent_at <= pulse.at:
+    if silent_at <= moment.now:
         states.hold(change, reason, _silence(change, reason))
 
 

@@ -49,6 +49,10 @@ def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
     )
     run.deadline, _ = run.silent_at()
     run.save(force_insert=True)
+    # After the insert, which waits for a prune of the same key to commit.
+    if run.key and (pruned := call.agent.tombstones.filter(key=run.key).first()):
+        detail = f"The key {quoted(run.key)} belonged to a run that was pruned. Use a new `key`."
+        raise Refusal("run_exists", detail, run_id=pruned.id, run_status=pruned.status)
     payload = Payload.objects.create(
         run=run,
         plan=exact_json.dumps([step.model_dump() for step in request.plan]),

@@ -19,14 +19,9 @@ def worker() -> None:
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     django.setup()
 
-    from notifications.tasks import SENDERS
-    from runhold.celery import app
+    from runhold.serve.worker import work
 
-    app.autodiscover_tasks(["checkpoints", "notifications"], force=True)
-    # Senders never take more than their number, so the sweep always finds a thread.
-    threads = ["--pool", "threads", "--concurrency", str(SENDERS + 4)]
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.worker_main(["--quiet", "worker", *threads, *alone])
+    work()
 
 
 def beat() -> None:

@@ -1,10 +1,12 @@
+import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
+from django.db import Error, close_old_connections
 from gunicorn.app.base import BaseApplication
 
 from runhold import settings
-
-THREADS = 8
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
@@ -16,8 +18,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         options = {
             "bind": f"fd://{self.listener}",
             "workers": settings.RUNHOLD_WEB_WORKERS,
-            "worker_class": "gthread",
-            "threads": THREADS,
+            "worker_class": "asgi",
+            "asgi_lifespan": "off",
             "graceful_timeout": 5,
             "keepalive": 30,
             "loglevel": "warning",
@@ -27,6 +29,19 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             self.cfg.set(name, value)
 
     def load(self) -> Callable[..., object]:
-        from runhold.wsgi import application
+        from runhold.serve.bridge import Bridge
 
-        return application
+        bridge = Bridge()
+        threading.Thread(target=_show_life, name="pulse", daemon=True).start()
+        return bridge
+
+
+def _show_life() -> None:
+    """Tells the sweep that agents can be heard, so that their silence is their own."""
+    from checkpoints import pulses
+
+    while True:
+        with suppress(Error):
+            close_old_connections()
+            pulses.beat(pulses.WEB)
+        time.sleep(1)

@@ -139,5 +139,5 @@ def sweep_as_usual():
     now = timezone.now()
     long_ago = now - timedelta(days=3650)
     Pulse.objects.get_or_create(name=pulses.SWEEP, defaults={"at": now, "back_at": long_ago})
-    Pulse.objects.update(at=now)
+    Pulse.objects.filter(name=pulses.SWEEP).update(at=now)
     sweep()

@@ -55,7 +55,9 @@ class Site:
 
     def add_agent(self, name, *flags):
         added = json.loads(self.run("add_agent", name, *flags, "--json").stdout)
-        self.token, self.hook_url = added["token"], added["hook_url"]
+        # Before `serve` has bound a port, the command can only guess the address.
+        self.hook_url = f"{self.url}/hooks/{added['hook_url'].rpartition('/')[2]}"
+        self.token = added["token"]
         return added
 
     def add_channel(self, kind, target, *flags):

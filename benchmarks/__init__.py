@@ -1,0 +1,1 @@
+"""Measurements of the real product: `make bench` for speed, and `make drill` for faults."""

@@ -1,0 +1,59 @@
+"""Prometheus metrics. They are read from the database, so every web process gives the same."""
+
+import hmac
+from collections.abc import Iterator
+from datetime import datetime
+
+from django.conf import settings
+from django.db.models import Count, Min, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client.core import GaugeMetricFamily as Gauge
+
+from checkpoints import pulses
+from checkpoints.errors import Refusal
+from checkpoints.http import problem
+from checkpoints.models import Event, Pulse, Run, Status
+from notifications.models import Channel, Delivery
+
+
+class Register:
+    def collect(self) -> Iterator[Gauge]:
+        yield _by_status("runhold_runs", "Runs.", Run.objects.all(), Status.values)
+        waiting = Run.objects.filter(status=Status.STOPPED).aggregate(since=Min("stopped_at"))
+        oldest = _age(waiting["since"]) if waiting["since"] else 0
+        yield Gauge("runhold_oldest_waiting_run_seconds", "The longest wait for a person.", oldest)
+        sweep = Pulse.objects.filter(name=pulses.SWEEP).first()
+        age = _age(sweep.at) if sweep else float("inf")
+        yield Gauge("runhold_sweep_age_seconds", "Time since the last sweep.", age)
+        depth = Event.objects.filter(pending=True).count()
+        depth += Delivery.objects.filter(status=Delivery.Status.PENDING).count()
+        yield Gauge("runhold_outbox_depth", "Events and deliveries that are still owed.", depth)
+        deliveries = Delivery.objects.all()
+        yield _by_status("runhold_deliveries", "Deliveries.", deliveries, Delivery.Status.values)
+        dead = Channel.objects.exclude(dead_because="").count()
+        yield Gauge("runhold_dead_channels", "Channels that Runhold has switched off.", dead)
+
+
+@require_safe
+def metrics(request: HttpRequest) -> HttpResponse:
+    token, given = settings.RUNHOLD_METRICS_TOKEN, request.headers.get("Authorization", "")
+    if not (token and hmac.compare_digest(given.encode(), f"Bearer {token}".encode())):
+        return problem(Refusal("unauthorized", "Send RUNHOLD_METRICS_TOKEN as the bearer token."))
+    return HttpResponse(generate_latest(Register()), CONTENT_TYPE_LATEST)
+
+
+def _by_status(
+    name: str, about: str, rows: QuerySet[Run] | QuerySet[Delivery], statuses: list[str]
+) -> Gauge:
+    counts = dict(rows.order_by().values_list("status").annotate(rows=Count("*")))
+    gauge = Gauge(name, about, labels=["status"])
+    for status in statuses:
+        gauge.add_metric([status], counts.get(status, 0))
+    return gauge
+
+
+def _age(moment: datetime) -> float:
+    return (timezone.now() - moment).total_seconds()
