@@ -1,0 +1,64 @@
+"""The route that briefs a fresh agent."""
+
+from typing import Annotated
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.utils import timezone
+from ninja import Query
+from pydantic import ConfigDict, Field
+
+from checkpoints import inputs, progress
+from checkpoints.api.base import AgentRequest, api
+from checkpoints.api.documents import answers
+from checkpoints.api.reads import BlankIsAbsent, own_run, refuse_unknown
+from checkpoints.errors import Refusal
+from checkpoints.models import Checkpoint, Run
+from checkpoints.notes import standing, writer
+
+_MARKDOWN = {"description": "OK", "content": {"text/markdown": {"schema": {"type": "string"}}}}
+_SMALL = ("run", "seq", "kind", "saved_at")
+
+
+class HandoffQuery(inputs.Input):
+    model_config = ConfigDict(strict=False)
+
+    format: writer.Format = "state"
+    seq: Annotated[int | None, BlankIsAbsent] = Field(
+        None, description="A checkpoint. Default: the one that the run would resume from."
+    )
+
+
+@api.get(
+    "/runs/{run_id}/handoff", response=answers({}), openapi_extra={"responses": {200: _MARKDOWN}}
+)
+def handoff(request: AgentRequest, run_id: UUID, query: Query[HandoffQuery]) -> HttpResponse:
+    """Markdown for a fresh agent to read. Reading it is not permission to resume."""
+    refuse_unknown(request, query)
+    run = own_run(request, run_id)
+    point = _checkpoint(run, query.seq)
+    noted = _holder_of_note(run, point.seq) if point else None
+    text = writer.write(
+        progress.whole_note(noted.note if noted else None),
+        query.format,
+        kind=noted.kind if noted else None,
+        ours=standing.section(run, point, noted, timezone.now()),
+    )
+    return HttpResponse(text, content_type="text/markdown; charset=utf-8")
+
+
+def _checkpoint(run: Run, seq: int | None) -> Checkpoint | None:
+    if seq is None:
+        return progress.counting(run).only(*_SMALL).order_by("-seq").first()
+    if not 1 <= seq <= run.last_seq:
+        detail = f"`seq` names no checkpoint of this run, which has {run.last_seq:,}."
+        raise Refusal("not_found", detail)
+    return run.checkpoints.only(*_SMALL).get(seq=seq)
+
+
+def _holder_of_note(run: Run, seq: int) -> Checkpoint | None:
+    """The checkpoint whose note was in force at this one."""
+    earlier = run.checkpoints.filter(seq__lte=seq, note__isnull=False)
+    for gone in (span for span in run.set_aside if span[1] < seq):
+        earlier = earlier.exclude(seq__range=gone)
+    return earlier.only(*_SMALL, "note").order_by("-seq").first()

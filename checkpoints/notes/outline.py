@@ -1,0 +1,176 @@
+"""Following a note's headings, to know where the text under each belongs."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from checkpoints.notes import headings, signs
+from checkpoints.notes.blocks import Block
+from checkpoints.notes.draft import LISTS, Place
+from checkpoints.notes.passages import Sorter
+from checkpoints.text import storable
+
+# A handoff writes each of `other`'s headings after this word, as a JSON string.
+OTHER = "Other: "
+TOP = Place(loose=True)
+_DIVIDER = re.compile(r": |\uff1a| [—\u2013|-] |—")
+_STATE_TITLE = re.compile(r"\W{0,4}STATE(?:\.md)? ?[—\u2013:-] ?(.+)")
+_KIND_TITLE = re.compile(r"(milestone|periodic|pre.?risk|quick) checkpoint", re.IGNORECASE)
+LONGEST_NAME = 7
+_HEADINGS = Place("Headings")
+_TAG_LEVEL = 0
+_STAGES = ("done", "in_flight", "next")
+
+
+@dataclass(frozen=True)
+class _Frame:
+    level: int
+    place: Place
+    # A title, a log entry or a wrapper does not claim the unknown headings below it.
+    claims: bool
+
+
+class Outline:
+    def __init__(self, sorter: Sorter, blocks: list[Block]) -> None:
+        self.sorter, self.draft, self.blocks = sorter, sorter.draft, blocks
+        self.frames = [_Frame(-1, TOP, claims=False)]
+        self.open_tags: list[int] = []
+        self.heading_date: str | None = None
+        found = [block for block in blocks if block.type == "heading"]
+        self.title = found[0] if found and found[0].level == 1 else None
+        self.title_is_alone = sum(block.level == 1 for block in found) == 1
+        self.newest = _newest_entry([block for block in found if self._is_entry(block)])
+
+    def follow(self) -> None:
+        structure = ("heading", "open_tag", "close_tag")
+        for is_structure, run in groupby(self.blocks, lambda block: block.type in structure):
+            if not is_structure:
+                self.sorter.sort(run, self.frames[-1].place)
+                continue
+            for block in run:
+                self.draft.end_lead()
+                self._enter(block)
+        self.draft.written_at = self.draft.written_at or self.heading_date
+
+    def _enter(self, block: Block) -> None:
+        if block.type == "close_tag":
+            if self.open_tags:
+                del self.frames[self.open_tags.pop() :]
+            if not headings.meaning(block.text):
+                self.draft.open(Place(block.text))
+            return
+        if block.type == "open_tag":
+            self.open_tags.append(len(self.frames))
+        else:
+            while self.frames[-1].level >= block.level:
+                self.frames.pop()
+        level = _TAG_LEVEL if block.type == "open_tag" else block.level
+        place, claims = self._title(block) if block is self.title else self._section(block)
+        self.frames.append(_Frame(level, place, claims))
+
+    def _is_entry(self, block: Block) -> bool:
+        """A heading of a log: a date, and no field's name."""
+        if block is self.title and self.title_is_alone:
+            return False
+        text = block.text[: headings.LONGEST]
+        date = signs.DATE.search(text)
+        meaning = date and headings.meaning(_DIVIDER.split(text)[0], loosely=date.start() > 3)
+        return bool(date) and (not meaning or meaning.role == "mixed")
+
+    def _title(self, block: Block) -> tuple[Place, bool]:
+        text = block.text
+        if kind := _KIND_TITLE.search(text):
+            self.draft.kind = self.draft.kind or signs.kind_of(kind[1])
+        if self._is_entry(block):
+            return self._section(block)
+        if date := signs.DATE.search(text):
+            self.heading_date = date[0]
+        rest = text.replace(date[0], "", 1).strip(" :—\u2013-()") if date else text
+        if (state := _STATE_TITLE.fullmatch(text)) and rest != "STATE":
+            self.draft.put(TOP.to("goal"), state[1])
+            return TOP, False
+        meaning = headings.meaning(_DIVIDER.split(rest)[0])
+        if meaning and meaning.role not in ("state", "mixed"):
+            if not self.title_is_alone or meaning.role == "goal":
+                return self._section(block)[0], not self.title_is_alone
+            if meaning.role in LISTS:
+                return self._section(block)
+        if not meaning or meaning.aside or _DIVIDER.search(rest):
+            place = replace(TOP, heading=text or TOP.heading)
+            self.draft.open(place)
+            return place, False
+        return TOP, False
+
+    def _section(self, block: Block) -> tuple[Place, bool]:
+        text, parent = block.text, self.frames[-1]
+        if text.startswith(OTHER + '"'):
+            with suppress(ValueError):
+                place = Place(storable(json.loads(text.removeprefix(OTHER))), sealed=True)
+                self.draft.open(place)
+                return place, True
+        is_firm = parent.claims and parent.place.field in LISTS and not parent.place.loose
+        if not is_firm and self._is_entry(block):
+            return self._entry(block, parent.place), False
+        mark = signs.mark_of(text)
+        name, *value = _DIVIDER.split(text, maxsplit=1)
+        meaning = None if signs.BOX.match(text) else headings.meaning(name)
+        if meaning is None and not signs.BOX.match(text):
+            name, value = text, []
+            # "Fix the failed upload" under Next is a thing to do, and no dead end.
+            is_topic = is_firm and (len(text.split()) > 4 or re.match(r"\W*\d", text))
+            meaning = headings.meaning(text, loosely=not is_topic)
+        if meaning and not meaning.exact and meaning.role == "now" and is_firm:
+            meaning = None
+        if meaning:
+            place = self.sorter.place_for(meaning, name.strip("*: "), parent.place)
+            # A short heading only names its field. A longer or a lower one tells of the work.
+            tells = meaning.exact or is_firm or len(text.split()) > LONGEST_NAME
+            self._carry(place, meaning.aside, tells=tells)
+            self.draft.put(place, "".join(value))
+            return place, meaning.role not in ("mixed", "context")
+        if mark and not parent.place.sealed and (not is_firm or parent.place.field in _STAGES):
+            place = parent.place.to(mark)
+        elif parent.claims or parent.place.outdated:
+            place = parent.place
+        else:
+            place = Place(text or TOP.heading)
+            self.draft.open(place)
+            return place, True
+        self.draft.lead(place, text)
+        return place, True
+
+    def _carry(self, place: Place, aside: str, *, tells: bool) -> None:
+        """Keep what a recognised heading says beyond its field's name."""
+        if place.field == "now" and signs.DATE.fullmatch(aside):
+            self.heading_date = self.heading_date or aside
+        if place.field is None and place.heading == aside:
+            self.draft.open(place)
+        elif aside and tells and place.field in LISTS:
+            self.draft.lead(place, aside)
+        elif aside:
+            self.draft.keep(_HEADINGS, aside, "-")
+
+    def _entry(self, block: Block, parent: Place) -> Place:
+        is_current = block is self.newest
+        if is_current and (date := signs.DATE.search(block.text)):
+            self.heading_date = self.heading_date or date[0]
+        # A dated part of the newest entry is as current as the entry.
+        inside = self.newest is not None and block.level > self.newest.level
+        place = Place(
+            block.text, loose=True, outdated=parent.outdated or not (is_current or inside)
+        )
+        self.draft.open(place)
+        return place
+
+
+def _newest_entry(entries: list[Block]) -> Block | None:
+    """Logs grow at either end. Where the dates cannot tell which, the top is taken as newest."""
+    top = min((entry.level for entry in entries), default=0)
+    entries = [entry for entry in entries if entry.level == top]
+    if not entries:
+        return None
+    days = [signs.day_of(entry.text) for entry in entries]
+    order = range(len(days))
+    return entries[max(reversed(order) if days[0] < days[-1] else order, key=days.__getitem__)]

@@ -1,0 +1,227 @@
+"""Sorting what lies under one heading, by its labels, boxes and status cells."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import groupby
+
+from checkpoints.notes import headings, signs, tables
+from checkpoints.notes.blocks import Block, blocks_of
+from checkpoints.notes.draft import FIELDS, LISTS, Draft, Place
+from checkpoints.notes.headings import Meaning
+
+DEEPEST = 3
+# "Status", "Date" or "Warning" inside a section is about that section, and not about the run.
+_ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other"}
+# An item's label is mostly its topic. These two are worth leaving the item's field for.
+_ON_ANY_ITEM = frozenset({"next", "blocked"})
+_SORTED_BY_MARK = (None, "now", "done", "in_flight", "next")
+_INNER_SIGN = re.compile(r"\n *+(?:[-*+]|\d+[.)]) ++(?:\[[ xX]\]|✅|\W{0,2}(?i:next)\b)")
+
+
+class Sorter:
+    def __init__(self, draft: Draft, *, is_message: bool) -> None:
+        self.draft, self.is_message = draft, is_message
+
+    def place_for(self, meaning: Meaning, name: str, parent: Place) -> Place:
+        role = meaning.role
+        if role == "mixed" and parent.field in LISTS and not parent.loose:
+            return parent
+        state = "done" if self.is_message and meaning.exact else "now"
+        field = {"state": state, "context": "facts"}.get(role, role)
+        return Place(
+            parent.heading if parent.outdated else name,
+            field if field in FIELDS or field == "kind" else None,
+            loose=role in ("state", "context", "mixed", "now"),
+            sealed=role == "other",
+            outdated=parent.outdated,
+        )
+
+    def suits(self, role: str, value: str) -> bool:
+        """Whether a value is of the sort that its label promises."""
+        if role == "written_at":
+            is_date = not self.draft.written_at and signs.DATE.search(value)
+            return bool(is_date) or signs.says_nothing(value)
+        if role == "kind":
+            kind = signs.kind_of(value)
+            return kind is not None and self.draft.kind in (None, kind)
+        # "Completed: 2" is a count and "Completed: 2026-01-05" a date.
+        is_figure = not any(map(str.isalpha, value)) or signs.DATE.fullmatch(value)
+        return role != "mixed" and not is_figure
+
+    def sort(self, blocks: Iterable[Block], section: Place, depth: int = 0) -> None:
+        _Section(self, section, depth).sort(blocks)
+
+
+class _Section:
+    def __init__(self, sorter: Sorter, section: Place, depth: int) -> None:
+        self.sorter, self.draft, self.section, self.depth = sorter, sorter.draft, section, depth
+        # A label alone on its line holds until the next one.
+        self.place = section
+        self.is_fresh = False
+        # A label with a value holds for the rest of its paragraph and a list right below.
+        self.inline: Place | None = None
+
+    def sort(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            if block.type == "paragraph":
+                self.inline = None
+                self._paragraph(block.text)
+                continue
+            place, self.is_fresh = self.inline or self.place, False
+            if block.type == "item":
+                self._item(block, place)
+            elif block.type == "quoted":
+                self.draft.keep(place, block.text)
+            else:
+                self.draft.put(place, block.text)
+
+    def _paragraph(self, text: str) -> None:
+        lines = text.split("\n")
+        ruled = len(lines) > 1 and tables.is_rule(lines[1])
+        for is_table, run in groupby(
+            lines, lambda line: line.lstrip().startswith("|") or (ruled and "|" in line)
+        ):
+            if is_table:
+                self._table(list(run), self.inline or self.place)
+            else:
+                self._prose([part for line in run for part in _side_by_side(line)])
+
+    def _prose(self, lines: list[str]) -> None:
+        passage: list[str] = []
+        for line in lines:
+            label, mark = signs.label_of(line), signs.mark_of(line.strip())
+            if label or mark or line.startswith("• "):
+                self._end(passage)
+            if not label:
+                passage.append(line)
+            elif not label.value:
+                self._bare_label(label.name, line.strip())
+            elif found := self._labelled(label, self.section, on_item=False):
+                self.inline, value = found
+                passage.append(value)
+                if self.inline.field in ("written_at", "kind"):
+                    self._end(passage)
+                    self.inline = None
+            else:
+                self.inline = None
+                passage.append(line)
+        self._end(passage)
+
+    def _end(self, passage: list[str]) -> None:
+        if not passage:
+            return
+        text, place = "\n".join(passage).strip(), self.inline or self.place
+        if text.endswith(":") and "\n" not in text:
+            self.draft.lead(place, text)
+        elif self.inline:
+            self._value(place, text)
+        else:
+            self.draft.put(_marked(place, None if place.field else signs.mark_of(text)), text)
+        passage.clear()
+        self.is_fresh = False
+
+    def _value(self, place: Place, text: str) -> None:
+        names = text.split(", ")
+        is_names = place.field == "files" and not any(" " in name for name in names)
+        for value in names if is_names else [text]:
+            self.draft.put(place, value)
+
+    def _bare_label(self, name: str, line: str) -> None:
+        self.inline = None
+        is_short = len(name.split()) <= 5
+        meaning = headings.meaning(name, loosely=is_short)
+        if meaning and (_counts(meaning.role, self.section) or meaning.role == "facts"):
+            self.draft.end_lead()
+            self.place = self.sorter.place_for(meaning, name, self.section)
+            if meaning.aside:
+                self.draft.lead(self.place, meaning.aside)
+        else:
+            if is_short and not self.is_fresh:
+                self.place = self.section
+            self.draft.lead(self.place, line)
+        self.is_fresh = True
+
+    def _labelled(
+        self, label: signs.Label, within: Place, *, on_item: bool
+    ) -> tuple[Place, str] | None:
+        """Where a label sends its value, unless it is only a topic."""
+        if not (meaning := headings.meaning(label.name)):
+            return None
+        role, value = meaning.role, label.value
+        if on_item and not within.loose and (within.field or within.sealed):
+            counts = role in _ON_ANY_ITEM and role != within.field
+        else:
+            is_footer = role == "written_at" and "update" in label.name.lower()
+            counts = is_footer or _counts(role, within)
+        if not counts or (value and not self.sorter.suits(role, value)):
+            return None
+        place = self.sorter.place_for(meaning, label.name, within)
+        return place, f"({meaning.aside}) {value}" if meaning.aside else value
+
+    def _item(self, item: Block, place: Place) -> None:
+        first, _, rest = item.text.partition("\n")
+        may_descend = self.depth < DEEPEST
+        label = signs.label_of(first)
+        if label and not label.value and not rest and self.place is not self.section:
+            place = self.section
+        found = self._labelled(label, place, on_item=True) if label else None
+        if found and not found[1] and not rest:
+            # Its items follow as its siblings.
+            self.place, self.inline = replace(found[0], loose=place.loose), None
+        elif found and rest and may_descend:
+            self._descend(f"{found[1]}\n{rest}", found[0])
+        elif found:
+            self._value(found[0], f"{found[1]}\n{rest}".strip())
+        elif first.startswith("```") and may_descend:
+            self._descend(item.text, place)
+        elif (mark := signs.mark_of(first)) or not (may_descend and _holds_more(place, item)):
+            target = _marked(place, mark)
+            box = signs.BOX.match(item.text) if mark and target.field == mark else None
+            self.draft.put(target, item.text[box.end() :] if box else item.text, item.marker)
+        else:
+            self.draft.lead(place, first)
+            self._descend(rest, place)
+
+    def _descend(self, text: str, place: Place) -> None:
+        self.sorter.sort(blocks_of(text), place, self.depth + 1)
+
+    def _table(self, lines: list[str], place: Place) -> None:
+        rows = list(tables.rows_of(lines))
+        sorted_rows = [self._row(row, place) for row in rows]
+        if place.field in LISTS or any(target.field != place.field for target, _ in sorted_rows):
+            for target, text in sorted_rows:
+                self.draft.put(target, text, "-")
+        else:
+            self.draft.put(place, "\n".join(lines))
+        self.is_fresh = False
+
+    def _row(self, row: tables.Row, place: Place) -> tuple[Place, str]:
+        if len(row.cells) == 2 and place.loose and not row.status:
+            label = signs.Label(*row.cells)
+            if found := self._labelled(label, place, on_item=True):
+                return found
+        return _marked(place, row.status), " — ".join(row.cells)
+
+
+def _counts(role: str, within: Place) -> bool:
+    return within.loose or role in _ANYWHERE
+
+
+def _marked(place: Place, mark: str | None) -> Place:
+    if not mark or mark == place.field or place.sealed:
+        return place
+    # An hourglass among things in flight means waiting, and not "not begun".
+    if (place.field, mark) == ("in_flight", "next"):
+        return place
+    return place.to(mark) if place.loose or place.field in _SORTED_BY_MARK else place
+
+
+def _holds_more(place: Place, item: Block) -> bool:
+    """Whether an item only groups others, which have boxes or labels of their own."""
+    is_open = place.loose or (place.field is None and not place.sealed)
+    return is_open and _INNER_SIGN.search(item.text) is not None
+
+
+def _side_by_side(line: str) -> list[str]:
+    return re.split(r" [|·•] (?=\*\*)", line) if line.lstrip("> ").startswith("**") else [line]

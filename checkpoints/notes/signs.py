@@ -1,0 +1,113 @@
+"""What a line says about itself: its label, its date, its box or tick, or that there is nothing."""
+
+import re
+from dataclasses import dataclass
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_TIME = r"(?:[T _-]|, | at )\d\d?[:-]?\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[ap]m\b)?"
+_ZONE = r"Z|[+-]\d\d:?\d\d| (?-i:UTC|GMT|[A-Z]{1,2}[SDE]T)\b"
+DATE = re.compile(
+    rf"(?<!\w)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}年\d\d?月\d\d?日"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d? {_MONTH},? \d{{4}})"
+    rf"(?:{_TIME}(?:{_ZONE})?)?",
+    re.IGNORECASE,
+)
+BOX = re.compile(r"\[([ xX✓✔~/-]?)\](?:\s+|$)")
+OPEN_BOX = re.compile(r"(?<![\w\]])\[\s\]|☐|^[\s>#]*+(?:[-*+]|\d+[.)])?\s*+\[\](?:\s|$)")
+_BOLD_LABEL = re.compile(r"[^\w*`\[]{0,6}(\*\*|__)(.{1,100}?)\1 ?([:\uff1a]?)(.*)")
+_PLAIN_LABEL = re.compile(r"([^:\uff1a`|]{1,80})(?::(?=\s|$)|\uff1a)(.*)")
+_TAG_LABEL = re.compile(r"<([a-z_-]{1,40})>(.*)</\1>")
+_UNPUNCTUATED = re.compile(r"((?:last )?updated|as of|generated)(?: on| at)? (.*)", re.IGNORECASE)
+_NOTHING = re.compile(
+    r"(?:currently )?(?:none|nothing|n/a|nil|not stated|nenhuma?|ningun[oa]|nada|aucune?|keine"
+    r"|nessuno|yok|нет|无|無|暂无|なし|特になし|없음"
+    r"|no (?:(?:active|known|current|open|major) )?(?:blockers?|issues|concerns))"
+    r"(?: (?:currently|yet|now|right now|so far|at (?:this time|present|the moment)|for now"
+    r"|identified|known|active|open|blocking|pending|outstanding))*",
+    re.IGNORECASE,
+)
+_SYMBOLS = {"done": "✅✓✔☑", "in_flight": "🚧🔄🟡🔨", "next": "⬜☐🔲⏳🔜", "blocked": "⛔🚫"}
+_BY_SYMBOL = {symbol: field for field, symbols in _SYMBOLS.items() for symbol in symbols}
+_STATUS = re.compile(
+    r"[\W_]*+(?:(?P<next>not (?:yet|started|done|implemented|complete)|to ?do|pending|planned"
+    r"|queued|next)|(?P<in_flight>in[ _-](?:progress|flight|review)|wip|partial(?:ly)?|started"
+    r"|ongoing)|(?P<blocked>blocked|waiting)"
+    r"|(?P<done>done|completed?|finished|shipped|merged|fixed|implemented))\b",
+    re.IGNORECASE,
+)
+_CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013]| - )([^()\[\]:—\u2013]{3,20})[)\]*]*$")
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    value: str
+
+
+def label_of(line: str) -> Label | None:
+    """`Name: value`, in plain, bold or italic type. A line all in bold is a label too."""
+    line = line.strip().lstrip("> ")
+    if BOX.match(line) or line.startswith("☐"):
+        return None
+    if bold := _BOLD_LABEL.match(line):
+        inside, value = bold[2], bold[4].strip()
+        if bold[3] or inside.endswith((":", "\uff1a")):
+            return Label(inside.rstrip(":\uff1a "), value)
+        if not value:
+            whole = _PLAIN_LABEL.match(inside)
+            return Label(whole[1], whole[2].strip()) if whole else Label(inside, "")
+        return None
+    if line[:1] in ("_", "*") and line.endswith(line[0]):
+        line = line[1:-1]
+    found = _TAG_LABEL.fullmatch(line) or _PLAIN_LABEL.match(line)
+    if not found and (dated := _UNPUNCTUATED.match(line)) and DATE.match(dated[2]):
+        found = dated
+    return Label(found[1].strip(), found[2].strip()) if found else None
+
+
+def says_nothing(text: str) -> bool:
+    return len(text) < 80 and bool(_NOTHING.fullmatch(text.strip(" .。!*_()[]-—✅")))
+
+
+def opens_with_nothing(text: str) -> bool:
+    """As in "None. The release can go ahead."."""
+    return says_nothing(re.split(r"[.,;(—\u2013]| - ", text[:80], maxsplit=1)[0])
+
+
+def mark_of(line: str) -> str | None:
+    """The field that a box, a tick or a closing "(done)" puts a line in."""
+    if box := BOX.match(line):
+        return {"": "next", " ": "next", "~": "in_flight", "/": "in_flight", "-": "in_flight"}.get(
+            box[1], "done"
+        )
+    bare = line.strip("*_ \ufe0f")
+    if field := _BY_SYMBOL.get(bare[:1]) or _BY_SYMBOL.get(bare[-1:]):
+        return field
+    tail = bare[-30:]
+    closing = _CLOSING_STATUS.search(tail)
+    words = closing[1] if closing else re.split("[✅✓✔🚧🔄⏳]", tail)[-1]
+    found = _STATUS.fullmatch(words.strip("*_ ")) if words != tail else None
+    return found.lastgroup if found else None
+
+
+def status_of(cell: str) -> str | None:
+    """The field that a table's status cell names."""
+    found = _STATUS.match(cell)
+    return found.lastgroup if found else mark_of(cell)
+
+
+def kind_of(text: str) -> str | None:
+    name = re.sub(r"[\s_-]", "", text[:40].strip("*`\"'. ").lower())
+    kinds = {kind.replace("_", ""): kind for kind in ("milestone", "periodic", "pre_risk", "quick")}
+    return kinds.get(name)
+
+
+def day_of(text: str) -> tuple[int, ...]:
+    """The text's date in a form that sorts. Empty for 01/02/2026, which could be either day."""
+    date = DATE.search(text)
+    written = date[0].lower() if date else ""
+    numbers = [int(number) for number in re.findall(r"\d+", written)]
+    if month := re.search(_MONTH, written):
+        months = "jan feb mar apr may jun jul aug sep oct nov dec"
+        return (numbers[1], months.index(month[0][:3]) // 4 + 1, numbers[0])
+    return tuple(numbers) if numbers and numbers[0] > 31 else ()

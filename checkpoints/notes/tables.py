@@ -1,0 +1,41 @@
+"""The rows of a table, each with the field that its status cell names."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from checkpoints.notes import signs
+
+_STATUS_COLUMN = re.compile(r"stat|done|progress|estado|état|durum|статус|状态|状態|상태", re.I)
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: list[str]
+    status: str | None
+
+
+def is_rule(line: str) -> bool:
+    return "|" in line and "-" in line and not line.strip("|:- \t")
+
+
+def rows_of(lines: list[str]) -> Iterator[Row]:
+    """Without the header and its rule."""
+    column = None
+    if len(lines) > 2 and is_rule(lines[1]):
+        names = enumerate(_cells(lines[0]))
+        column = next((at for at, name in names if _STATUS_COLUMN.search(name)), None)
+        lines = lines[2:]
+    for line in lines:
+        cells = _cells(line)
+        if column is not None and column < len(cells):
+            status = signs.status_of(cells[column])
+        else:
+            status = next(filter(None, map(signs.mark_of, (cells[0], cells[-1]))), None)
+        if not is_rule(line) and any(cells):
+            yield Row([cell for cell in cells if cell], status)
+
+
+def _cells(line: str) -> list[str]:
+    inner = line.strip().removeprefix("|").removesuffix("|")
+    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]

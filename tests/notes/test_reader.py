@@ -1,0 +1,149 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from checkpoints.inputs import Note
+from checkpoints.notes import headings
+from checkpoints.notes.reader import read
+from checkpoints.notes.synonyms import SYNONYMS
+from checkpoints.text import decoded
+
+
+def test_each_sample_lands_in_its_fields(sample):
+    expected = json.loads(sample.with_suffix(".expect.json").read_bytes())
+    reading = read(decoded(sample.read_bytes()))
+    found = {**reading.note, "kind": reading.kind}
+    for field, passages in expected.pop("absent").items():
+        assert [text for text in passages if text in str(found.get(field))] == [], field
+    for field, passages in expected.items():
+        assert [text for text in passages if text not in str(found.get(field))] == [], field
+
+
+@pytest.mark.parametrize(
+    ("heading", "role"),
+    [
+        ("🚀 6. What\u2019s Next (in order):", "next"),
+        ("What Is Not Implemented Yet", "next"),
+        ("Not Yet Done", "next"),
+        ("Goal Achieved", "done"),
+        ("Key Architecture Decisions", "decisions"),
+        ("Open decisions", "other"),
+        ("Verification Goals", "other"),
+        ("Git Status", "other"),
+        ("Notes for the next agent", "facts"),
+        ("Files Created/Modified", "files"),
+        ("PROXIMOS PASSOS", "next"),
+        ("Kritik Teknik Kararlar", "decisions"),
+        ("三、下一步计划", "next"),
+        ("Not fully implemented", "next"),
+        ("Once completed", None),
+        ("Current Schema", None),
+        ("Rollback Complete", None),
+    ],
+)
+def test_a_heading_is_known_by_its_words(heading, role):
+    meaning = headings.meaning(heading, loosely=True)
+    assert (meaning and meaning.role) == role
+
+
+def test_no_wording_belongs_to_two_fields():
+    for role, wordings in SYNONYMS.items():
+        assert [w for w in wordings.split(",") if headings.meaning(w).role != role] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("", {}),
+        ("Just a thought.", {"other": {"Notes": "Just a thought."}}),
+        ("## Blockers\nNo active blockers.", {"blocked": []}),
+        ("## Blockers\n- None of the keys work", {"blocked": ["None of the keys work"]}),
+        ("Done:\n- dig\nNext:\n- plant", {"done": ["dig"], "next": ["plant"]}),
+        ("- Done:\n- dig\n- Next:\n- plant", {"done": ["dig"], "next": ["plant"]}),
+        ("## Final Status: READY", {"now": "READY"}),
+        ("## Done\n- dig\n\n**Next**: plant\n---", {"done": ["dig"], "next": ["plant"]}),
+        ("## Done\n- **Files**: sorted", {"done": ["**Files**: sorted"]}),
+        ("## Done (not deployed)\n- dig", {"done": ["not deployed: dig"]}),
+        ("## Done\n- [x] dig\n  - [ ] rake", {"done": ["dig"], "next": ["rake"]}),
+        ("## Done\n### [ ] Rake\n- beds", {"next": ["[ ] Rake: beds"]}),
+        ("## Next\n- [x] dig\n- plant", {"done": ["dig"], "next": ["plant"]}),
+        ("## Facts\n[feed]: /feeds/1", {"facts": ["[feed]: /feeds/1"]}),
+        ("## Files\n| A |\n|---|\n| a.py | spare |", {"files": ["a.py — spare"]}),
+        ("```markdown\n## Next\n- plant\n```", {"next": ["plant"]}),
+        ("---\nnext:\n  - plant\n---\n", {"next": ["plant"]}),
+        ("<!-- open\n\n## Next\n- plant", {"next": ["plant"], "other": {"Notes": "<!-- open"}}),
+        ("##\xa0Next\n-\xa0plant\xa0peas", {"next": ["plant peas"]}),
+        ("## Beds done\n- peas", {"done": ["peas"], "other": {"Headings": "Beds done"}}),
+        ("Goal: a\x00\ud800", {"goal": "a\ufffd\ufffd"}),
+    ],
+)
+def test_shapes(text, note):
+    assert read(text).note == note
+
+
+def test_a_log_that_grows_downwards_is_read_from_its_end():
+    note = read("## May 2, 2026\n- Next: dig\n\n## June 1, 2026\n- Next: plant").note
+    assert (note["next"], note["written_at"]) == (["plant"], "June 1, 2026")
+    assert note["other"]["May 2, 2026"] == "dig"
+
+
+@pytest.mark.parametrize("opener", ["- ", "> ", "1. ", "- Context:\n  "])
+def test_text_below_deep_nesting_is_kept(opener):
+    note = read(opener * 500 + "deepest\n\n## Next\n- plant").note
+    assert "deepest" in str(note)
+    assert note["next"] == ["plant"]
+
+
+# "@" becomes a word that occurs once. Comments and tables' header rows are skipped by design.
+LINES = [
+    *("", "", "@", "@:", "@: @", "**@**", "**@:** @", "_@_", "> @", "[@]: @", "---", "===", "```"),
+    *(
+        "# @",
+        "## @",
+        "### @ ✅",
+        "## Done",
+        "## Done (@)",
+        "## @ decisions",
+        "## Next: @",
+        "# Goal",
+    ),
+    *("# STATE — @", "## Progress", "## Progress: @", "## Type", "## Date", "## Blockers", "None"),
+    *("## 2026-01-02 @", "## 2026-03-04 @", "Date: 2026-01-02 @", "Done:", "Next (@): @", "Now:"),
+    *("Context (@):", "Files: @, @", "Type: quick", "[ ] @", "[x] @", "| @ | ✅ |", "| @ | [ ] |"),
+    *(
+        "<done>",
+        "</done>",
+        "<@>",
+        "```quoted",
+        "None. @",
+        "Date (@):",
+        "@ status:",
+        "Type (@): quick",
+    ),
+]
+PREFIXES = ["", "", "", "- ", "1. ", "  ", "  - ", "    ", "\t", "- - "]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.tuples(st.sampled_from(PREFIXES), st.sampled_from(LINES)), max_size=14))
+def test_no_word_is_dropped_and_no_open_box_is_done(lines):
+    pieces = "\n".join(map("".join, lines)).split("@")
+    text = "".join(f"{piece}w{at}z" for at, piece in enumerate(pieces[:-1])) + pieces[-1]
+    note = read(text).note
+    assert set(re.findall(r"w\d+z", text)) <= set(re.findall(r"w\d+z", str(note)))
+    if "```quoted" not in text:
+        boxed = re.findall(r"\[ \] (w\d+z)", text)
+        assert [word for word in boxed if word in str(note.get("done"))] == []
+
+
+PIECES = [*LINES, *PREFIXES, "\n", "\n", "\r", "<!--", "-->", "|-|", '## Other: "', '"', "\\ud800"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(PIECES) | st.text(st.characters(), max_size=4), max_size=40))
+def test_any_text_gives_a_valid_note(pieces):
+    note = read("".join(pieces)).note
+    assert Note.model_validate(note).model_dump(exclude_unset=True) == note
