@@ -27,7 +27,11 @@ def standing(run: Run, attempt: int) -> str:
     """Where the run stands and, if it is held, the way on."""
     subject = f"The Runhold run {name_of(run)}"
     if is_ours(run, attempt):
-        return f"{subject} is running, and this project holds it (attempt {attempt})."
+        # The handoff is written for any reader, and says that a running run may not be resumed.
+        return (
+            f"{subject} is running, and attempt {attempt} is this project's own. "
+            "Work goes on here with no further claim."
+        )
     resume = "`runhold-client claim` or a new session resumes it"
     if run["not_before"]:
         resume += f", not before {run['not_before']}"
