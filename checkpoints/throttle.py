@@ -2,7 +2,7 @@
 
 import math
 import threading
-import time
+from time import monotonic
 
 from django.conf import settings
 
@@ -16,7 +16,7 @@ _caught_up_at: dict[str, float] = {}
 
 
 def admit(token_digest: str) -> None:
-    rate, now = settings.RUNHOLD_RATE_LIMIT, time.monotonic()
+    rate, now = settings.RUNHOLD_RATE_LIMIT, monotonic()
     with _lock:
         caught_up_at = max(_caught_up_at.get(token_digest, now), now) + 1 / rate
         too_early_by = caught_up_at - now - BURST_SECONDS

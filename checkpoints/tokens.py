@@ -4,10 +4,14 @@ import secrets
 
 from django.conf import settings
 
-from checkpoints import keys, throttle
+from checkpoints import keys, rows, throttle
 from checkpoints.models import Agent, Token
 
 PREFIXES = {Token.Kind.API: "rht_", Token.Kind.HOOK: "rhh_"}
+_HAS_TOKEN = (
+    f"id = (SELECT agent_id FROM {Token._meta.db_table} "
+    "WHERE digest = %s AND kind = %s AND revoked_at IS NULL)"
+)
 
 
 def issue(agent: Agent, kind: Token.Kind) -> str:
@@ -16,12 +20,13 @@ def issue(agent: Agent, kind: Token.Kind) -> str:
     return secret
 
 
-def find(secret: str, kind: Token.Kind) -> Token | None:
-    live = Token.objects.select_related("agent").filter(kind=kind, revoked_at=None)
-    token = next(iter(live.filter(digest=keys.digest(secret))), None)
-    if token:
-        throttle.admit(token.digest)
-    return token
+def agent_of(secret: str, kind: Token.Kind) -> Agent | None:
+    """The agent whose live token this is. A token that is over its rate is refused."""
+    digest = keys.digest(secret)
+    agent = rows.select_where(Agent, _HAS_TOKEN, [digest, kind.value])
+    if agent:
+        throttle.admit(digest)
+    return agent
 
 
 def hook_url(secret: str) -> str:

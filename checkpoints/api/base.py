@@ -38,8 +38,8 @@ class AgentToken(HttpBearer):
         return self.authenticate(request, secret.strip())
 
     def authenticate(self, request: HttpRequest, token: str) -> Agent:
-        if found := tokens.find(token, Token.Kind.API):
-            return found.agent
+        if agent := tokens.agent_of(token, Token.Kind.API):
+            return agent
         raise Refusal(
             "unauthorized",
             "This is not a live API token. The agent's owner can issue one in the admin.",

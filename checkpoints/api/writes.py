@@ -80,8 +80,7 @@ def save_checkpoint(
         raise Refusal(
             "invalid", "The query is for text/markdown. With JSON, use the body's fields."
         )
-    receipt = work.save_checkpoint(_call(request, run_id), run_id, body, original)
-    checkpoint = receipt.run.checkpoints.defer("state", "result").get(seq=receipt.number)
+    receipt, checkpoint = work.save_checkpoint(_call(request, run_id), run_id, body, original)
     return _reply(receipt, documents.of_save(checkpoint), 201)
 
 

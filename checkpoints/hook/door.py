@@ -32,13 +32,13 @@ HOW_TO_USE = (
 @csrf_exempt
 @require_http_methods(["GET", "HEAD", "POST"])
 def hook(request: HttpRequest, secret: str) -> HttpResponse:
-    token = tokens.find(secret.strip(), Token.Kind.HOOK)
-    if token is None:
+    agent = tokens.agent_of(secret.strip(), Token.Kind.HOOK)
+    if agent is None:
         detail = "This hook URL is wrong or was rotated. The agent's owner can issue a new one."
         status, document = replies.to_refusal(Refusal("not_found", detail), None, None)
         return reply(document, status)
     if request.method == "POST":
-        return receive(token.agent, request)
+        return receive(agent, request)
     _, document = replies.to_refusal(Refusal("method_not_allowed", HOW_TO_USE), None, None)
     # With fields, this is a flow set to GET by mistake, which must not take 200 as permission.
     has_fields = any(name != "soft" for name in request.GET)

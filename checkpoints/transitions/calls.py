@@ -1,12 +1,12 @@
 """An agent's request to change a run: its scope, its lease, and what a repeat of it gets."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import IntegrityError
 
+from checkpoints import rows
 from checkpoints.errors import Refusal
 from checkpoints.leases import NO_ATTEMPT
 from checkpoints.models import Agent, IdempotencyRecord, Run, Status
@@ -40,16 +40,10 @@ def perform(call: Call, run_id: UUID, act: Callable[[Change], int]) -> Receipt:
     """Do `act` under the run's lock, unless this very call has succeeded before."""
 
     def first_time() -> Receipt:
-        with agent_changing(call, run_id) as change:
+        with changing(run_id, call.actor, call.agent) as change:
             return remember(call, Receipt(change.run, act(change)))
 
     return once(call, first_time)
-
-
-@contextmanager
-def agent_changing(call: Call, run_id: UUID) -> Iterator[Change]:
-    with changing(run_id, call.actor, agent=call.agent) as change:
-        yield change
 
 
 def once(call: Call, first_time: Callable[[], Receipt]) -> Receipt:
@@ -75,9 +69,8 @@ def once(call: Call, first_time: Callable[[], Receipt]) -> Receipt:
 
 def remember(call: Call, receipt: Receipt) -> Receipt:
     if call.key:
-        IdempotencyRecord.objects.create(
-            key=call.key, fingerprint=call.fingerprint, run=receipt.run, number=receipt.number
-        )
+        outcome = {"run_id": receipt.run.id, "number": receipt.number}
+        rows.insert([IdempotencyRecord(key=call.key, fingerprint=call.fingerprint, **outcome)])
     return receipt
 
 

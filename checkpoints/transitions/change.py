@@ -10,10 +10,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from checkpoints import facts
+from checkpoints import facts, rows
 from checkpoints.errors import Refusal
 from checkpoints.history import chain
-from checkpoints.models import Effect, Event, EventType, Run, Status
+from checkpoints.models import Agent, Effect, Event, EventType, Run, Status
 from checkpoints.signals import outbox_filled
 
 logger = logging.getLogger(__name__)
@@ -56,12 +56,14 @@ def locked(*, skip_locked: bool = False) -> QuerySet[Run]:
 
 
 @contextmanager
-def changing(run_id: UUID, actor: str, **scope: object) -> Iterator[Change]:
+def changing(run_id: UUID, actor: str, agent: Agent | None = None) -> Iterator[Change]:
+    """With `agent`, any other agent's run is as good as missing."""
     with transaction.atomic():
-        try:
-            run = locked().get(id=run_id, **scope)
-        except Run.DoesNotExist:
-            raise no_such_run(run_id) from None
+        run = rows.select_one(Run, lock=True, id=run_id)
+        if run is None or (agent and run.agent_id != agent.pk):
+            raise no_such_run(run_id)
+        if agent:
+            run.agent = agent
         change = Change(run, actor)
         yield change
         commit([change])
@@ -89,8 +91,8 @@ def commit(changes: Sequence[Change]) -> None:
             if type == EventType.STOPPED and run.stopped_at == change.now:
                 event.stop_reason = run.reason
             events.append(event)
-        Run.objects.filter(id=run.id).update(**change.changed_columns())
-    Event.objects.bulk_create(events)
+        rows.update(run, change.changed_columns())
+    rows.insert(events)
     if announced:
         transaction.on_commit(lambda: _announce(events))
 

@@ -10,7 +10,7 @@ from checkpoints.models import Effect, EventType, Reason, Run, Status
 from checkpoints.text import quoted
 from checkpoints.transitions import calls, states
 from checkpoints.transitions.calls import Call, Receipt
-from checkpoints.transitions.change import Change
+from checkpoints.transitions.change import Change, changing
 
 ALREADY_DONE = 0
 _NOT_YET_DONE = (Effect.Status.PLANNED, Effect.Status.PROPOSED, Effect.Status.FAILED)
@@ -72,7 +72,7 @@ def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
 
 def _begin_again(call: Call, receipt: Receipt, name: str) -> Clearance:
     """A repeated begin proceeds only while that same begin is open in the current attempt."""
-    with calls.agent_changing(call, receipt.run.id) as change:
+    with changing(receipt.run.id, call.actor, call.agent) as change:
         effect = change.run.effects.get(name=name)
         if effect.status == Effect.Status.DONE:
             return Clearance(False, effect)

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from checkpoints import exact_json, inputs, keys, limits, policy, progress
+from checkpoints import exact_json, inputs, keys, limits, policy, progress, rows
 from checkpoints.errors import Refusal
 from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status
 from checkpoints.text import listed, quoted
@@ -86,9 +86,11 @@ def _narrowing(agent: Agent, usernames: list[str] | None) -> list[int] | None:
 
 def save_checkpoint(
     call: Call, run_id: UUID, request: inputs.Save, markdown: bytes | None = None
-) -> Receipt:
+) -> tuple[Receipt, Checkpoint]:
     # Encoded before the lock is taken: these can be megabytes.
     result, state = exact_json.stored(request.result), exact_json.stored(request.state)
+
+    saved: list[Checkpoint] = []
 
     def act(change: Change) -> int:
         run = change.run
@@ -113,16 +115,20 @@ def save_checkpoint(
             run.note_seq = checkpoint.seq
         if state is not None:
             run.state_seq = checkpoint.seq
-        checkpoint.save(force_insert=True)
+        rows.insert([checkpoint])
         run.last_seq = checkpoint.seq
         run.saved_at = run.progressed_at = change.now
         change.revise()
         change.record(
             "checkpoint.saved", seq=checkpoint.seq, step=checkpoint.step, digest=checkpoint.digest()
         )
+        saved.append(checkpoint)
         return checkpoint.seq
 
-    return calls.perform(call, run_id, act)
+    receipt = calls.perform(call, run_id, act)
+    return receipt, receipt.run.checkpoints.get(seq=receipt.number) if receipt.repeated else saved[
+        0
+    ]
 
 
 def _attach_note(checkpoint: Checkpoint, given: inputs.Note) -> None:

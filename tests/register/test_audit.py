@@ -1,29 +1,19 @@
 """P7: what is done to the database behind Runhold's back shows."""
 
-import io
 import json
 
 import pytest
 from django.contrib.auth.models import Group
-from django.core.management import CommandError, call_command
 from django.db import connection
 
 from checkpoints.history import verify
 from checkpoints.models import Decision, Event, Run
 from notifications.models import Channel
 from tests.support.alerts import add_channel
+from tests.support.commands import command
 from tests.support.doors import ok
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def command(*arguments):
-    output = io.StringIO()
-    try:
-        call_command(*map(str, arguments), stdout=output)
-    except CommandError as error:
-        return error.returncode, output.getvalue() + str(error)
-    return 0, output.getvalue()
 
 
 @pytest.fixture

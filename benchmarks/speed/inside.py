@@ -1,0 +1,88 @@
+"""Set-up and timings that need Django, run as a process of their own beside the server."""
+
+import json
+import statistics
+import sys
+import time
+from datetime import timedelta
+from typing import Any
+
+import django
+
+django.setup()
+
+from django.db import connection, transaction  # noqa: E402
+from django.db.models import Model  # noqa: E402
+from django.utils import timezone  # noqa: E402
+
+from benchmarks.speed.floor.models import Body  # noqa: E402
+from checkpoints import inputs  # noqa: E402
+from checkpoints.models import Agent, Event, Payload, Run  # noqa: E402
+from checkpoints.transitions import sweep, work  # noqa: E402
+from checkpoints.transitions.calls import Call  # noqa: E402
+
+
+def make_floor() -> None:
+    with connection.schema_editor() as editor:
+        editor.create_model(Body)
+
+
+def fall_silent(count: int) -> float:
+    """Start runs, and give them all one deadline a moment from now."""
+    call = Call(Agent.objects.get())
+    for _ in range(count // 100):
+        with transaction.atomic():
+            for _ in range(100):
+                work.start(call, inputs.Start(goal="Falls silent", idle_timeout=86400))
+    # Long enough for the sweep to be over any gap that the writes above have caused.
+    time.sleep(2)
+    deadline = timezone.now() + timedelta(seconds=3)
+    heard = deadline - timedelta(seconds=1)
+    Run.objects.filter(goal="Falls silent", status="running").update(
+        own_idle_timeout=1, heard_at=heard, progressed_at=heard, deadline=deadline
+    )
+    return deadline.timestamp()
+
+
+def fill_to(total: int) -> None:
+    """Add completed runs, each with a payload and a stop in its history. One in 26 is recent."""
+    call = Call(Agent.objects.get(), attempt=1)
+    model = work.start(call, inputs.Start(goal="Settle a card dispute")).run
+    work.complete(call, model.id, inputs.Complete())
+    first = Run.objects.count()
+    postgres = connection.vendor == "postgresql"
+    id = "lpad(to_hex(n), 32, '0')::uuid" if postgres else "printf('%%032x', n)"
+    long_ago = "'2020-01-01 00:00:00'" + "::timestamptz" * postgres
+    recent = f"CASE WHEN n %% 26 = 0 THEN at ELSE {long_ago} END"
+    copies: list[tuple[type[Model], str, dict[str, str]]] = [
+        (Run, "id = %s", {"id": id, "key": "'old-' || n"}),
+        (Payload, "run_id = %s", {"run_id": id}),
+        (Event, "run_id = %s AND seq = 1", {"run_id": id, "stop_reason": "'error'", "at": recent}),
+    ]
+    with transaction.atomic(), connection.cursor() as cursor:
+        for table, which, changed in copies:
+            names = [str(f.column) for f in table._meta.concrete_fields if f is not Event._meta.pk]
+            values = [changed.get(name, f'"{name}"') for name in names]
+            cursor.execute(
+                f"WITH RECURSIVE ns(n) AS (SELECT {first} UNION ALL SELECT n + 1 FROM ns "
+                f"WHERE n + 1 < {total}) INSERT INTO {table._meta.db_table} ({', '.join(names)}) "
+                f"SELECT {', '.join(values)} FROM ns, {table._meta.db_table} WHERE {which}",
+                [model.id.hex],
+            )
+    if postgres:
+        # As autovacuum would have, over the time that it takes to gather so many.
+        connection.cursor().execute("VACUUM ANALYZE")
+
+
+def time_sweeps(count: int) -> float:
+    def once() -> float:
+        began = time.perf_counter()
+        sweep.sweep()
+        return time.perf_counter() - began
+
+    return statistics.median(once() for _ in range(count))
+
+
+if __name__ == "__main__":
+    job: Any = globals()[sys.argv[1]]
+    print(json.dumps(job(*map(int, sys.argv[2:]))))
