@@ -1,0 +1,57 @@
+# mypy: allow-untyped-calls
+"""The approver: asks the bank what happened, says so on the review form, and approves."""
+
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import requests
+
+from benchmarks.drill.bank import Bank
+from benchmarks.drill.fleet import Fleet
+from benchmarks.drill.records import Approval, Records, Write
+from tests.support.site import Approver, Site
+
+
+class Desk:
+    def __init__(self, site: Site, name: str, bank: Bank, fleet: Fleet, records: Records) -> None:
+        self.site, self.bank, self.fleet, self.records = site, bank, fleet, records
+        self._person, self._closing = Approver(site.url, name), threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(5)
+
+    def _work(self) -> None:
+        while not self._closing.wait(0.5):
+            # Whatever a fault cuts short is still listed next time.
+            with suppress(requests.RequestException):
+                for run in self._unattended("stopped"):
+                    self._approve(run)
+                self.fleet.offer(*(run["key"] for run in self._unattended("approved")))
+
+    def _unattended(self, status: str) -> list[dict[str, Any]]:
+        """An agent that still has a run may be about to pay, so no verdict would be safe."""
+        page = self.site.api("GET", f"/runs?status={status}&limit=200")
+        page.raise_for_status()
+        return [run for run in page.json()["items"] if not self.fleet.has(run["key"])]
+
+    def _approve(self, run: dict[str, Any]) -> None:
+        key, attempt = run["key"], run["attempt"]
+        verdicts = []
+
+        def truth(idempotency_key: str) -> str:
+            verdicts.append("happened" if self.bank.has_paid(key) else "did_not_happen")
+            return verdicts[-1]
+
+        self.records.approvals.append(Approval(key, attempt, time.time()))
+        # With the listed revision, this cannot approve a later stop than the one just recorded.
+        page = self._person.decide(run["review_url"], verdict=truth, revision=run["revision"])
+        if page.ok and f"Approved {key}." in page.text:
+            self.records.writes.append(Write(key, attempt, "run.approved"))
+            self.records.verdicts += verdicts
+            # Two workers race for each approval.
+            self.fleet.offer(key, key)

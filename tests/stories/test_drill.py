@@ -1,0 +1,31 @@
+import pytest
+from django.db import connection
+
+from benchmarks.drill import faults, guards
+from benchmarks.drill.drill import drill
+
+
+@pytest.fixture
+def stack():
+    return "postgres" if connection.vendor == "postgresql" else "sqlite"
+
+
+def test_every_promise_holds_through_each_kind_of_fault(tmp_path, stack):
+    report = drill(tmp_path, stack, 60, len(faults.kinds(stack)) + 2, seed=1, without=None)
+    assert report.passed, str(report)
+
+
+def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path, stack):
+    report = drill(tmp_path, stack, 5, 1, seed=1, without="ledger")
+    assert report.broken == ["runs paid twice"], str(report)
+    assert "3.reply-lost was paid 2 times." in report.violations["runs paid twice"]
+    # One fault cannot vouch for the other kinds, and the report says so.
+    assert "kill web" in report.missing
+
+
+@pytest.mark.parametrize("guard", guards.GUARDS)
+def test_each_guard_can_still_be_cut(tmp_path, guard):
+    file = guards.GUARDS[guard].file
+    cut = (guards.copy_without(guard, tmp_path) / file).read_text()
+    assert cut != (guards.SOURCE / file).read_text()
+    compile(cut, file, "exec")
