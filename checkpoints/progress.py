@@ -85,6 +85,15 @@ def counting(run: Run) -> QuerySet[Checkpoint]:
     return checkpoints
 
 
+def known_at(run: Run, seq: int) -> QuerySet[Checkpoint]:
+    """The checkpoints that counted when this one was saved, even if they were set aside later."""
+    checkpoints = run.checkpoints.filter(seq__lte=seq)
+    for first, last in run.set_aside:
+        if last < seq:
+            checkpoints = checkpoints.exclude(seq__range=(first, last))
+    return checkpoints
+
+
 def state_of(run: Run) -> str | None:
     """The latest state that was given, as JSON text."""
     return state_at(run, run.state_seq)

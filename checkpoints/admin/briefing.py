@@ -123,12 +123,7 @@ def knowledge(run: Run, note_seq: int | None, state_seq: int | None) -> Knowledg
 
 
 def knowledge_at(run: Run, seq: int) -> Knowledge:
-    earlier = run.checkpoints.filter(seq__lte=seq)
-    for first, last in run.set_aside:
-        # What was set aside later was still known at the time.
-        if last < seq:
-            earlier = earlier.exclude(seq__range=(first, last))
-    latest = earlier.aggregate(
+    latest = progress.known_at(run, seq).aggregate(
         note_seq=Max("seq", filter=Q(note__isnull=False)),
         state_seq=Max("seq", filter=Q(state__isnull=False)),
     )

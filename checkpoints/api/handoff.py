@@ -58,7 +58,5 @@ def _checkpoint(run: Run, seq: int | None) -> Checkpoint | None:
 
 def _holder_of_note(run: Run, seq: int) -> Checkpoint | None:
     """The checkpoint whose note was in force at this one."""
-    earlier = run.checkpoints.filter(seq__lte=seq, note__isnull=False)
-    for gone in (span for span in run.set_aside if span[1] < seq):
-        earlier = earlier.exclude(seq__range=gone)
-    return earlier.only(*_SMALL, "note").order_by("-seq").first()
+    noted = progress.known_at(run, seq).filter(note__isnull=False)
+    return noted.only(*_SMALL, "note").order_by("-seq").first()
