@@ -30,7 +30,8 @@ class Desk:
             # Whatever a fault cuts short is still listed next time.
             with suppress(requests.RequestException):
                 for run in self._unattended("stopped"):
-                    self._approve(run)
+                    decide = self._reject if run["reason"] == "effect_conflict" else self._approve
+                    decide(run)
                 self.fleet.offer(*(run["key"] for run in self._unattended("approved")))
 
     def _unattended(self, status: str) -> list[dict[str, Any]]:
@@ -38,6 +39,11 @@ class Desk:
         page = self.site.api("GET", f"/runs?status={status}&limit=200")
         page.raise_for_status()
         return [run for run in page.json()["items"] if not self.fleet.has(run["key"])]
+
+    def _reject(self, run: dict[str, Any]) -> None:
+        """A run that may have paid twice is not let loose again. The checks report it."""
+        self._person.decide(run["review_url"], "reject", comment="It may have paid twice.")
+        self.fleet.offer(run["key"])
 
     def _approve(self, run: dict[str, Any]) -> None:
         key, attempt = run["key"], run["attempt"]

@@ -17,8 +17,12 @@ def test_every_promise_holds_through_each_kind_of_fault(tmp_path, stack):
 
 def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path, stack):
     report = drill(tmp_path, stack, 5, 1, seed=1, without="ledger")
-    assert report.broken == ["runs paid twice"], str(report)
-    assert "3.reply-lost was paid 2 times." in report.violations["runs paid twice"]
+    assert not report.passed
+    # One had reported its payment, and a person had vouched for the other's.
+    assert sorted(report.violations["runs paid twice"]) == [
+        "2.capped was paid 2 times.",
+        "3.reply-lost was paid 2 times.",
+    ], str(report)
     # One fault cannot vouch for the other kinds, and the report says so.
     assert "kill web" in report.missing
 
