@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from checkpoints.notes.synonyms import CONDITIONS, FILLERS, NEGATIONS, SYNONYMS
+from checkpoints.notes.synonyms import CONDITIONS, FILLERS, NEGATIONS, PROPOSALS, SYNONYMS
 
 # Anything longer is a sentence. The bound also keeps the patterns below cheap.
 LONGEST = 160
@@ -25,14 +25,23 @@ class Meaning:
     aside: str
 
 
+def _folded(text: str) -> str:
+    return _MARKS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+
+
+_STEMS = re.findall(r"(\w+)\*", _folded(" ".join([*SYNONYMS.values(), PROPOSALS])))
+_STEM = re.compile("|".join(sorted(set(_STEMS), key=len, reverse=True)))
+
+
 def _words(text: str) -> tuple[str, ...]:
-    return tuple(_WORD.findall(_MARKS.sub("", unicodedata.normalize("NFKD", text.casefold()))))
+    words = _WORD.findall(_folded(text))
+    return tuple(stem[0] if (stem := _STEM.match(word)) else word for word in words)
 
 
 # "Not fully implemented" and "Once completed" hold a word for done, and are not done.
-_NEGATIONS = frozenset(_words(NEGATIONS))
+_STILL_TO_DO = frozenset(_words(NEGATIONS + PROPOSALS))
 _CONDITIONS = frozenset(_words(CONDITIONS))
-_FILLERS = frozenset(FILLERS.split())
+_FILLERS = frozenset(_words(FILLERS))
 # (words, may follow other words, may precede other words): role
 _ROLES = {
     (_words(wording), wording.startswith("…"), wording.endswith("…")): role
@@ -41,6 +50,9 @@ _ROLES = {
 }
 _EXACT = {words: role for (words, _, _), role in _ROLES.items()}
 _MOST_WORDS = max(map(len, _EXACT))
+_NOUNS = ("decisions", "facts", "files", "lessons", "other")
+_UNFINISHED = ("in_flight", "next", "blocked")
+_AND = re.compile(r"[&/+,]|\b(?:and|vs|versus|y|e|et|und|и)\b", re.IGNORECASE)
 
 
 def meaning(name: str, *, loosely: bool = False) -> Meaning | None:
@@ -51,14 +63,39 @@ def meaning(name: str, *, loosely: bool = False) -> Meaning | None:
     plain = tuple(word for word in words if word not in _FILLERS)
     if role := _EXACT.get(words) or _EXACT.get(plain):
         asides = [text for text in _BRACKETS.findall(name) if not _FORM_HINT.fullmatch(text)]
-        return Meaning(role, True, ", ".join(filter(str.strip, asides)))
-    if loosely and (fits := _fits(words) + _fits(plain)):
-        role = max(fits)[-1]
-        if role == "done" and _NEGATIONS.intersection(words):
+        # "Changes (planned)" are not made, but "Done (not deployed)" is done.
+        bracketed = [aside[0] for aside in map(_words, asides) if len(aside) == 1]
+        if role == "done" and _STILL_TO_DO.intersection([*words, *bracketed]):
             role = "next"
-        if role != "done" or not _CONDITIONS.intersection(words):
-            return Meaning(role, False, name)
-    return None
+        return Meaning(role, True, ", ".join(filter(str.strip, asides)))
+    role = (_qualified(words, plain, name) or _in_brackets(name)) if loosely else None
+    return Meaning(role, False, name) if role else None
+
+
+def _qualified(words: tuple[str, ...], plain: tuple[str, ...], name: str) -> str | None:
+    """The role of a heading that has other words around a wording."""
+    fits = _fits(words) + _fits(plain)
+    if not fits:
+        return None
+    length, _, role = max(fits)
+    if role != "done":
+        return role
+    if _STILL_TO_DO.intersection(words):
+        return "next"
+    # "Fixed constraints" are constraints, and "Done and remaining" is not all done.
+    if nouns := [fit for fit in fits if fit[0] == length and fit[-1] in _NOUNS]:
+        return max(nouns)[-1]
+    if _AND.search(name) and any(fit[-1] in _UNFINISHED for fit in fits):
+        return "mixed"
+    return None if _CONDITIONS.intersection(words) else role
+
+
+def _in_brackets(name: str) -> str | None:
+    """A heading in an unknown language often has the English beside it."""
+    if name.isascii():
+        return None
+    roles = (_EXACT.get(_words(text)) for text in _BRACKETS.findall(name))
+    return next((role for role in roles if role and role != "written_at"), None)
 
 
 def _fits(words: tuple[str, ...]) -> list[tuple[int, int, str]]:

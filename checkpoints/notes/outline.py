@@ -21,6 +21,8 @@ _KIND_TITLE = re.compile(r"(milestone|periodic|pre.?risk|quick) checkpoint", re.
 LONGEST_NAME = 7
 _HEADINGS = Place("Headings")
 _TAG_LEVEL = 0
+# Under Done, "Pricing rules" and "Sync status" name a piece of the work.
+_ALSO_TOPICS = ("now", "state", "goal", "facts", "context", "access")
 _STAGES = ("done", "in_flight", "next")
 
 
@@ -121,7 +123,7 @@ class Outline:
             # "Fix the failed upload" under Next is a thing to do, and no dead end.
             is_topic = is_firm and (len(text.split()) > 4 or re.match(r"\W*\d", text))
             meaning = headings.meaning(text, loosely=not is_topic)
-        if meaning and not meaning.exact and meaning.role == "now" and is_firm:
+        if meaning and not meaning.exact and meaning.role in _ALSO_TOPICS and is_firm:
             meaning = None
         if meaning:
             place = self.sorter.place_for(meaning, name.strip("*: "), parent.place)

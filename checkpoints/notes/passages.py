@@ -11,11 +11,13 @@ from checkpoints.notes.draft import FIELDS, LISTS, Draft, Place
 from checkpoints.notes.headings import Meaning
 
 DEEPEST = 3
+LONGEST_LABEL = 5
 # "Status", "Date" or "Warning" inside a section is about that section, and not about the run.
 _ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other"}
 # An item's label is mostly its topic. These two are worth leaving the item's field for.
 _ON_ANY_ITEM = frozenset({"next", "blocked"})
 _SORTED_BY_MARK = (None, "now", "done", "in_flight", "next")
+_DENIAL = re.compile(r"\W{0,4}(?:no|not yet|false)\W{0,4}$", re.IGNORECASE)
 _INNER_SIGN = re.compile(r"\n *+(?:[-*+]|\d+[.)]) ++(?:\[[ xX]\]|✅|\W{0,2}(?i:next)\b)")
 
 
@@ -28,11 +30,11 @@ class Sorter:
         if role == "mixed" and parent.field in LISTS and not parent.loose:
             return parent
         state = "done" if self.is_message and meaning.exact else "now"
-        field = {"state": state, "context": "facts"}.get(role, role)
+        field = {"state": state, "context": "facts", "last": "done"}.get(role, role)
         return Place(
             parent.heading if parent.outdated else name,
             field if field in FIELDS or field == "kind" else None,
-            loose=role in ("state", "context", "mixed", "now"),
+            loose=role in ("state", "context", "mixed", "now", "last"),
             sealed=role == "other",
             outdated=parent.outdated,
         )
@@ -45,6 +47,8 @@ class Sorter:
         if role == "kind":
             kind = signs.kind_of(value)
             return kind is not None and self.draft.kind in (None, kind)
+        if role == "done" and _DENIAL.match(value):
+            return False
         # "Completed: 2" is a count and "Completed: 2026-01-05" a date.
         is_figure = not any(map(str.isalpha, value)) or signs.DATE.fullmatch(value)
         return role != "mixed" and not is_figure
@@ -129,7 +133,7 @@ class _Section:
 
     def _bare_label(self, name: str, line: str) -> None:
         self.inline = None
-        is_short = len(name.split()) <= 5
+        is_short = len(name.split()) <= LONGEST_LABEL
         meaning = headings.meaning(name, loosely=is_short)
         if meaning and (_counts(meaning.role, self.section) or meaning.role == "facts"):
             self.draft.end_lead()
@@ -146,8 +150,11 @@ class _Section:
         self, label: signs.Label, within: Place, *, on_item: bool
     ) -> tuple[Place, str] | None:
         """Where a label sends its value, unless it is only a topic."""
-        if not (meaning := headings.meaning(label.name)):
+        is_heading = within.loose and not label.value and len(label.name.split()) <= LONGEST_LABEL
+        if not (meaning := headings.meaning(label.name, loosely=is_heading)):
             return None
+        if meaning.role == "last":
+            meaning = replace(meaning, role="written_at")
         role, value = meaning.role, label.value
         if on_item and not within.loose and (within.field or within.sealed):
             counts = role in _ON_ANY_ITEM and role != within.field
@@ -166,6 +173,10 @@ class _Section:
         if label and not label.value and not rest and self.place is not self.section:
             place = self.section
         found = self._labelled(label, place, on_item=True) if label else None
+        if found and label and not label.value and found[1]:
+            # What the label says beyond its field's name.
+            self.draft.lead(found[0], found[1].strip()[1:-1])
+            found = found[0], ""
         if found and not found[1] and not rest:
             # Its items follow as its siblings.
             self.place, self.inline = replace(found[0], loose=place.loose), None
@@ -188,7 +199,8 @@ class _Section:
 
     def _table(self, lines: list[str], place: Place) -> None:
         rows = list(tables.rows_of(lines))
-        sorted_rows = [self._row(row, place) for row in rows]
+        is_of_files = not place.field and not place.sealed and tables.lists_files(lines)
+        sorted_rows = [self._row(row, place.to("files") if is_of_files else place) for row in rows]
         if place.field in LISTS or any(target.field != place.field for target, _ in sorted_rows):
             for target, text in sorted_rows:
                 self.draft.put(target, text, "-")

@@ -14,6 +14,7 @@ from checkpoints.text import storable
 
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _WRAPPED = re.compile(r"(`{3,9})(?:markdown|md)\n(.*)\n\1", re.S)
+_COLOUR = re.compile(r"\x1b\[[\d;:]{0,40}m|\x1b\(B")
 _MESSAGE_LABELS = [
     re.compile(rf"(?im)^[-*+#\d. ]{{0,8}}(?:{label})\**(?::|$)")
     for label in ("next action", "freshness|context")
@@ -29,8 +30,9 @@ class Reading:
 
 def read(text: str) -> Reading:
     text = re.sub(r"\r\n?", "\n", storable(text).lstrip("\ufeff"))
-    # Pasted text has no-break spaces where Markdown needs plain ones. Quoted lines stay exact.
-    text = re.sub(r"(?m)^(?! *>).+", lambda line: line[0].replace("\xa0", " "), text)
+    # Pasted text has colour codes and no-break spaces, which hide Markdown's signs. Quoted lines
+    # stay exact.
+    text = re.sub(r"(?m)^(?! *>).+", lambda m: _COLOUR.sub("", m[0]).replace("\xa0", " "), text)
     if wrapped := _WRAPPED.fullmatch(text.strip()):
         text = wrapped[2]
     draft = Draft()
@@ -49,7 +51,7 @@ def _read_front_matter(entry: str, sorter: Sorter) -> None:
     value, _, below = value.partition("\n")
     value = value.strip().strip("\"'").removesuffix("[]")
     meaning = headings.meaning(key)
-    role = meaning.role if meaning else ""
+    role = {"last": "written_at"}.get(meaning.role, meaning.role) if meaning else ""
     place = Place("Front matter", role)
     if role in FIELDS or role == "kind":
         is_block = value in ("", "|", "|-", ">", ">-")

@@ -3,12 +3,19 @@
 import re
 from dataclasses import dataclass
 
+from checkpoints.notes import headings
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_OTHER_MONTH = (
+    r"(?:ene|gen|f[eé]v|mär|abr|avr|mai|mag|mei|jui|giu|lug|ago|aoû|set|o[ukt]t|d[eéi][csz]"
+    r"|янв|фев|мар|апр|мая|июн|июл|авг|сен|окт|ноя|дек)[^\W\d]{0,6}"
+)
 _TIME = r"(?:[T _-]|, | at )\d\d?[:-]?\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[ap]m\b)?"
 _ZONE = r"Z|[+-]\d\d:?\d\d| (?-i:UTC|GMT|[A-Z]{1,2}[SDE]T)\b"
 DATE = re.compile(
     rf"(?<!\w)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}年\d\d?月\d\d?日"
-    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d\d? {_MONTH},? \d{{4}})"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d{{4}}년 ?\d\d?월 ?\d\d?일"
+    rf"|\d\d?\.? (?:de )?(?:{_MONTH}|{_OTHER_MONTH}),? (?:de )?\d{{4}})"
     rf"(?:{_TIME}(?:{_ZONE})?)?",
     re.IGNORECASE,
 )
@@ -18,6 +25,7 @@ _BOLD_LABEL = re.compile(r"[^\w*`\[]{0,6}(\*\*|__)(.{1,100}?)\1 ?([:\uff1a]?)(.*
 _PLAIN_LABEL = re.compile(r"([^:\uff1a`|]{1,80})(?::(?=\s|$)|\uff1a)(.*)")
 _TAG_LABEL = re.compile(r"<([a-z_-]{1,40})>(.*)</\1>")
 _UNPUNCTUATED = re.compile(r"((?:last )?updated|as of|generated)(?: on| at)? (.*)", re.IGNORECASE)
+_DASHED = re.compile(r"([^\W\d][\w ]{1,40}) [—\u2013] (.+)")
 _NOTHING = re.compile(
     r"(?:currently )?(?:none|nothing|n/a|nil|not stated|nenhuma?|ningun[oa]|nada|aucune?|keine"
     r"|nessuno|yok|нет|无|無|暂无|なし|特になし|없음"
@@ -32,7 +40,7 @@ _STATUS = re.compile(
     r"[\W_]*+(?:(?P<next>not (?:yet|started|done|implemented|complete)|to ?do|pending|planned"
     r"|queued|next)|(?P<in_flight>in[ _-](?:progress|flight|review)|wip|partial(?:ly)?|started"
     r"|ongoing)|(?P<blocked>blocked|waiting)"
-    r"|(?P<done>done|completed?|finished|shipped|merged|fixed|implemented))\b",
+    r"|(?P<done>done|completed?|finished|shipped|merged|fixed|implemented|deployed))\b",
     re.IGNORECASE,
 )
 _CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013]| - )([^()\[\]:—\u2013]{3,20})[)\]*]*$")
@@ -59,10 +67,17 @@ def label_of(line: str) -> Label | None:
         return None
     if line[:1] in ("_", "*") and line.endswith(line[0]):
         line = line[1:-1]
-    found = _TAG_LABEL.fullmatch(line) or _PLAIN_LABEL.match(line)
+    found = _TAG_LABEL.fullmatch(line) or _next_step(line) or _PLAIN_LABEL.match(line)
     if not found and (dated := _UNPUNCTUATED.match(line)) and DATE.match(dated[2]):
         found = dated
     return Label(found[1].strip(), found[2].strip()) if found else None
+
+
+def _next_step(line: str) -> re.Match[str] | None:
+    """As in "Next step — rake". Any other dash is only punctuation."""
+    dashed = _DASHED.match(line)
+    named = headings.meaning(dashed[1]) if dashed else None
+    return dashed if named and named.role == "next" else None
 
 
 def says_nothing(text: str) -> bool:
@@ -93,7 +108,13 @@ def mark_of(line: str) -> str | None:
 def status_of(cell: str) -> str | None:
     """The field that a table's status cell names."""
     found = _STATUS.match(cell)
-    return found.lastgroup if found else mark_of(cell)
+    if found:
+        return found.lastgroup
+    if mark := mark_of(cell):
+        return mark
+    # "Changes" and "Fixes" head what is done, but as a status they do not say so.
+    named = None if cell.lower().endswith("s") else headings.meaning(cell)
+    return named.role if named and not named.aside and named.role in _SYMBOLS else None
 
 
 def kind_of(text: str) -> str | None:

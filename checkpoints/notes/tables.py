@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from checkpoints.notes import signs
 
 _STATUS_COLUMN = re.compile(r"stat|done|progress|estado|état|durum|статус|状态|状態|상태", re.I)
+_FILE_COLUMN = re.compile(
+    r"files?|paths?|arquivo|archivo|fichier|datei|файл|文件|ファイル|파일", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class Row:
 
 def is_rule(line: str) -> bool:
     return "|" in line and "-" in line and not line.strip("|:- \t")
+
+
+def lists_files(lines: list[str]) -> bool:
+    has_header = len(lines) > 2 and is_rule(lines[1])
+    return has_header and _FILE_COLUMN.fullmatch(_cells(lines[0])[0]) is not None
 
 
 def rows_of(lines: list[str]) -> Iterator[Row]:
