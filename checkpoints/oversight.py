@@ -6,6 +6,7 @@ from django.apps import apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission, User
 from django.db import transaction
+from django.db.models.signals import pre_delete
 
 from checkpoints.history import installation
 from checkpoints.models import Agent, Token
@@ -16,7 +17,9 @@ AUDITORS = "Auditor"
 
 def connect() -> None:
     settings = [f.name for f in Agent._meta.concrete_fields if f.editable and not f.primary_key]
-    installation.watch(Agent, "agent", settings, links=["approvers", "approver_groups"])
+    installation.watch(
+        Agent, "agent", [*settings, "lost_an_approver"], links=["approvers", "approver_groups"]
+    )
     installation.watch(Token, "token", ["agent", "kind", "revoked_at"])
     account = ["username", "first_name", "last_name", "email"]
     rights = ["is_active", "is_staff", "is_superuser"]
@@ -24,6 +27,12 @@ def connect() -> None:
     installation.watch(User, "account", [*account, *rights], secrets=["password"], links=links)
     installation.watch(Group, "group", ["name"], links=["permissions"])
     installation.recorded.connect(_reconsider)
+    for named in (User, Group):
+        pre_delete.connect(_keep_the_owner_out, named)
+
+
+def _keep_the_owner_out(instance: User | Group, **kwargs: Any) -> None:
+    instance.approved_agents.update(lost_an_approver=True)
 
 
 def _reconsider(type: str, **kwargs: Any) -> None:

@@ -34,7 +34,8 @@ class Policy:
 def of_agent(agent: Agent) -> Policy:
     named = list(agent.approvers.values_list("pk", flat=True))
     groups = list(agent.approver_groups.values_list("pk", flat=True))
-    return Policy(people_among(named, groups, agent.owner_id), agent.quorum)
+    owner = None if agent.lost_an_approver else agent.owner_id
+    return Policy(people_among(named, groups, owner), agent.quorum)
 
 
 def of_run(run: Run) -> Policy:
@@ -51,7 +52,7 @@ def of_runs(runs: Iterable[Run]) -> list[Policy]:
     return policies
 
 
-def people_among(named: list[int], groups: list[int], owner_id: int) -> tuple[User, ...]:
+def people_among(named: list[int], groups: list[int], owner_id: int | None) -> tuple[User, ...]:
     """The chosen people who can sign in. A group that is empty does not bring the owner back."""
     chosen = Q(pk__in=named) | Q(groups__in=groups) if groups else Q(pk__in=named or [owner_id])
     people = User.objects.filter(chosen, is_active=True, is_staff=True)

@@ -19,6 +19,8 @@ class Progress:
     run: Run
     plan: list[str]
     done: list[str]
+    # With those that an approver went back past: going back undoes nothing in the world.
+    ever_finished: set[str]
     last_step: str | None
     effects: list[Effect]
     policy: policy.Policy
@@ -34,8 +36,8 @@ class Progress:
     @property
     def unrecorded(self) -> list[Effect]:
         """Planned effects of finished steps. They may have happened without a word to us."""
-        done = set(self.done)
-        return [e for e in self.with_status(Effect.Status.PLANNED) if e.step in done]
+        planned = self.with_status(Effect.Status.PLANNED)
+        return [effect for effect in planned if effect.step in self.ever_finished]
 
 
 def of_run(run: Run) -> Progress:
@@ -60,7 +62,8 @@ def of_runs(runs: Sequence[Run], *, names_only: bool = False) -> list[Progress]:
         steps = [step for seq, step in finished[run.id] if counts(run, seq)]
         plan = [step["id"] for step in json.loads(plans[run.id])]
         done, last = list(dict.fromkeys(steps)), steps[-1] if steps else None
-        progress.append(Progress(run, plan, done, last, effects[run.id], its_policy))
+        ever = {step for _, step in finished[run.id]}
+        progress.append(Progress(run, plan, done, ever, last, effects[run.id], its_policy))
     return progress
 
 

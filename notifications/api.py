@@ -10,8 +10,8 @@ from ninja import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from checkpoints import inputs
-from checkpoints.api.base import AgentRequest, api
+from checkpoints import inputs, keys
+from checkpoints.api.base import AgentRequest, api, bearer
 from checkpoints.api.documents import answers
 from checkpoints.errors import Refusal
 from checkpoints.http import reply
@@ -47,6 +47,7 @@ def subscribe(request: AgentRequest, body: Subscribe) -> HttpResponse:
         kind=TRANSPORT.name,
         origin=Channel.Origin.SUBSCRIPTION,
         agent=request.auth,
+        token=request.auth.tokens.get(digest=keys.digest(bearer(request))),
         target=body.url,
         events=[body.event],
     )
@@ -59,7 +60,7 @@ def subscribe(request: AgentRequest, body: Subscribe) -> HttpResponse:
 
     live = list(_own(request).filter(enabled=True))
     # A retried request must not make the Zap run twice.
-    same = [each for each in live if (each.target, each.events) == (channel.target, channel.events)]
+    same = [each for each in live if _wish(each) == _wish(channel)]
     if same:
         channel = same[0]
     elif len(live) >= MOST_SUBSCRIPTIONS:
@@ -86,6 +87,10 @@ def list_alerts(request: AgentRequest, type: Query[Subscribable]) -> HttpRespons
     events = Event.objects.filter(run__in=recent, type=EventType(type)).order_by("-id")[:SAMPLES]
     told = ((f"evt_{event.pk}", messages.about(event)) for event in events)
     return reply([payload(id, message, TRANSPORT.word(message, "")) for id, message in told])
+
+
+def _wish(channel: Channel) -> object:
+    return channel.token_id, channel.target, channel.events
 
 
 def _own(request: AgentRequest) -> QuerySet[Channel]:

@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.models.signals import post_save
 
 
 class NotificationsConfig(AppConfig):
@@ -7,9 +8,12 @@ class NotificationsConfig(AppConfig):
 
     def ready(self) -> None:
         from checkpoints.history import installation
+        from checkpoints.models import Token
         from checkpoints.signals import outbox_filled
         from notifications import doorbell
+        from notifications.models import end_subscriptions
 
+        post_save.connect(end_subscriptions, Token)
         outbox_filled.connect(doorbell.ring)
         settings = ["name", "kind", "agent", "events", "tell_outcome", "wording", "enabled"]
         installation.watch(self.get_model("Channel"), "channel", settings, ["target", "secret"])

@@ -4,7 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from checkpoints.models import Agent, Event, EventType, Run
+from checkpoints.models import Agent, Event, EventType, Run, Token
 from checkpoints.models.base import time_ordered_id
 from notifications.fields import EncryptedText
 
@@ -44,6 +44,8 @@ class Channel(models.Model):
         related_name="channels",
         help_text="Blank: every agent.",
     )
+    # For a subscription: the token that made it, and whose revocation ends it.
+    token = models.ForeignKey(Token, models.CASCADE, null=True, blank=True, related_name="+")
     events = models.JSONField(default=default_events, blank=True)
     tell_outcome = models.BooleanField(
         "say how it ended",
@@ -91,6 +93,13 @@ class Channel(models.Model):
         """Mails the people concerned when no other channel will, so that no stop is silent."""
         defaults = {"name": "Built-in mail", "kind": "email", "target": APPROVERS}
         return cls.objects.get_or_create(origin=cls.Origin.BUILT_IN, defaults=defaults)[0]
+
+
+def end_subscriptions(instance: Token, **kwargs: object) -> None:
+    if instance.revoked_at:
+        for channel in Channel.objects.filter(token=instance, enabled=True):
+            channel.enabled = False
+            channel.save(update_fields=["enabled"])
 
 
 class Delivery(models.Model):

@@ -8,7 +8,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from checkpoints.models import Event, EventType
-from notifications.models import NEEDS_A_PERSON, Delivery
+from notifications.models import NEEDS_A_PERSON, Channel, Delivery
 from notifications.routing import Router
 
 logger = logging.getLogger(__name__)
@@ -23,6 +23,10 @@ def fan_out() -> None:
     ids = list(Event.objects.filter(pending=True).order_by("id").values_list("id", flat=True))
     for start in range(0, len(ids), BATCH):
         _fan_out(ids[start : start + BATCH])
+    # A channel can be switched off while deliveries are being made for it.
+    off = Channel.objects.filter(enabled=False).values("pk")
+    if stranded := list(Delivery.objects.filter(status=Delivery.Status.PENDING, channel__in=off)):
+        give_up(stranded)
 
 
 def due(now: datetime) -> QuerySet[Delivery]:
@@ -31,14 +35,17 @@ def due(now: datetime) -> QuerySet[Delivery]:
     return waiting.filter(channel__enabled=True, channel__ready_at__lte=now)
 
 
+@transaction.atomic
 def give_up(failed: Sequence[Delivery]) -> None:
     """Mark these failed. If nobody else will hear of their events, mail those who must act."""
     pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
     pending.filter(id__in=[d.id for d in failed]).update(status=Delivery.Status.FAILED)
+    # Locked, or two channels that fail together would each count on the other.
+    theirs = Event.objects.filter(id__in=[d.event_id for d in failed], type__in=NEEDS_A_PERSON)
+    ids = list(theirs.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
     heard = Delivery.objects.filter(event=OuterRef("pk")).exclude(status=Delivery.Status.FAILED)
-    ids = [delivery.event_id for delivery in failed if delivery.event_id]
-    unheard = _events().filter(~Exists(heard), id__in=ids, type__in=NEEDS_A_PERSON)
-    if events := list(unheard.exclude(_moved_on("run", "seq"))):
+    heard = heard.exclude(channel__origin=Channel.Origin.SUBSCRIPTION)
+    if events := list(_events().filter(~Exists(heard), ~_moved_on("run", "seq"), id__in=ids)):
         router = Router(events)
         deliveries = [delivery for event in events for delivery in router.fallback(event)]
         Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from uuid import UUID
 
+from cryptography.fernet import InvalidToken
+
 from checkpoints import policy
 from checkpoints.models import Agent, Event, EventType, Run
 from notifications.models import APPROVERS, NEEDS_A_PERSON, Channel, Delivery, Follower
@@ -42,11 +44,18 @@ class Router:
         serving = [c for c in self.channels if c.agent_id in (None, run.agent_id)]
         for channel in serving:
             if event.type in channel.events:
-                yield from ((channel.pk, to) for to in self._recipients(channel, run))
+                try:
+                    yield from ((channel.pk, to) for to in self._recipients(channel, run))
+                except InvalidToken:
+                    yield from ((self.built_in.pk, to) for to in self._approvers(run))
 
         # An agent's own subscription must not be able to silence the mail to its approvers.
         set_up = [c for c in serving if c.origin == Channel.Origin.PERSON]
-        covered = any({EventType.STOPPED, event.type} & set(c.events) for c in set_up)
+        # Whoever chose to hear only of stops chose no reminders. A conflict is never optional.
+        enough = (
+            {event.type} if event.type == EventType.CONFLICT else {event.type, EventType.STOPPED}
+        )
+        covered = any(enough & set(c.events) for c in set_up)
         if event.type in NEEDS_A_PERSON and not covered:
             yield from ((self.built_in.pk, to) for to in self._approvers(run))
         if event.type == EventType.ESCALATED:

@@ -35,7 +35,7 @@ else:
     folder = config.data_dir() / "broker"
     folder.mkdir(exist_ok=True)
     app.conf.update(
-        broker_url="filesystem://",
+        broker_url="filesystem://localhost",
         broker_transport="runhold.broker:Transport",
         broker_transport_options={
             "data_folder_in": str(folder),

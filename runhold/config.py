@@ -133,6 +133,11 @@ def database(folder: Path) -> dict[str, Any]:
     )
 
 
+def web_workers() -> int:
+    # SQLite takes one write at a time, so a second process gains little for its memory.
+    return number("RUNHOLD_WEB_WORKERS", 2 if text("DATABASE_URL").startswith("postgres") else 1)
+
+
 def redis_url() -> str | None:
     parts = url("REDIS_URL", ["redis", "rediss"], "redis://host:6379/0")
     return parts.geturl() if parts else None

@@ -22,7 +22,7 @@ RUNHOLD_ORIGIN = f"{_base.scheme}://{_base.netloc}"
 RUNHOLD_DATA_DIR = config.data_dir()
 RUNHOLD_MAX_BODY = config.number("RUNHOLD_MAX_BODY", 5 * 1024 * 1024, least=1024)
 RUNHOLD_ALLOW_PRIVATE = config.networks("RUNHOLD_ALLOW_PRIVATE")
-RUNHOLD_WEB_WORKERS = config.number("RUNHOLD_WEB_WORKERS", 2)
+RUNHOLD_WEB_WORKERS = config.web_workers()
 RUNHOLD_WEB_THREADS = config.number("RUNHOLD_WEB_THREADS", 4)
 RUNHOLD_RATE_LIMIT = config.number("RUNHOLD_RATE_LIMIT", 500)
 RUNHOLD_METRICS_TOKEN = config.text("RUNHOLD_METRICS_TOKEN")

@@ -164,7 +164,7 @@ def idle(stack: str) -> Iterator[Line]:
         share = (sum(sum(process.cpu_times()[:2]) for process in processes) - before) / seconds
         memory = [process.memory_full_info() for process in processes]
         pss, rss = (sum(getattr(each, kind) for each in memory) / 1e6 for kind in ("pss", "rss"))
-        yield "Idle serve: memory", f"{pss:.0f} MB PSS; {rss:.0f} MB summed RSS", pss < 300
+        yield "Idle serve: memory", f"{pss:.0f} MB PSS; {rss:.0f} MB summed RSS", rss < 300
         yield "Idle serve: CPU", f"{share:.1%} of a core", share < 0.05
 
 

@@ -39,14 +39,16 @@ def inside(site: Site, job: str, *numbers: int) -> Any:
 
 @contextmanager
 def web_with_floor(site: Site) -> Iterator[int]:
-    """The web part of `serve`, with the floor's route added. Gives its port."""
+    """The web part of `serve` with two workers and the floor's route. Gives its port."""
     inside(site, "make_floor")
     with socket.create_server(("127.0.0.1", 0), backlog=128) as listener:
         environment = _with_floor(site) | {"RUNHOLD_LISTENER": str(listener.fileno())}
+        environment["RUNHOLD_WEB_WORKERS"] = "2"
         with subprocess.Popen(
             [sys.executable, "-m", "runhold.serve.part", "web"],
             env=environment,
             stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
             start_new_session=True,
         ):

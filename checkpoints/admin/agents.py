@@ -79,6 +79,12 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         locked = obj is not None and not access.person_of(request).is_superuser
         return ["owner", "approvers", "approver_groups", "quorum"] if locked else []
 
+    def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        if "approvers" in form.fields:
+            # An administrator has seen the policy as it now stands.
+            obj.lost_an_approver = False
+        super().save_model(request, obj, form, change)
+
     def get_urls(self) -> list[URLPattern]:
         own = route("<int:agent_id>/connect/", connect.connect, "checkpoints_agent_connect")
         return [own, *super().get_urls()]

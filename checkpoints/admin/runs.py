@@ -4,67 +4,28 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.core.exceptions import BadRequest
-from django.core.paginator import Paginator
+from django.core.exceptions import BadRequest, ValidationError
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
-from django.utils.functional import cached_property
 from django.utils.html import format_html
 
 from checkpoints import access, search
 from checkpoints.admin import bulk, record, review, values
-from checkpoints.figures import MOST_COUNTED
+from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, DoubtFilter
 from checkpoints.models import Run
 from checkpoints.pages import ReadOnly, route
-from checkpoints.text import cut, storable
+from checkpoints.text import cut
 from checkpoints.waiting import IN_DOUBT, agents_approved_by
-
-
-class CappedPaginator(Paginator[Run]):
-    """Counting a million rows would cost more than all the rest of the page."""
-
-    @cached_property
-    def count(self) -> int:
-        runs: Any = self.object_list
-        return int(runs.order_by().values("pk")[:MOST_COUNTED].count())
-
-    @property
-    def is_capped(self) -> bool:
-        return self.count >= MOST_COUNTED
-
-
-class AgentFilter(admin.SimpleListFilter):
-    """Django's own filter would list agents that this person may not see."""
-
-    title = parameter_name = "agent"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [
-            (agent.name, agent.name) for agent in access.agents_seen_by(access.person_of(request))
-        ]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        return queryset.filter(agent__name=storable(name)) if (name := self.value()) else queryset
-
-
-class DoubtFilter(admin.SimpleListFilter):
-    title, parameter_name = "side effects", "doubt"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("yes", "In doubt")]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        return queryset.filter(IN_DOUBT) if self.value() else queryset
 
 
 @admin.register(Run)
 class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
     list_display = ["run", "standing", "agent", "reason", "saved_at"]
     list_display_links = None
-    list_filter = ["status", DoubtFilter, AgentFilter, "reason", "started_at"]
+    list_filter = ["status", DoubtFilter, AgentFilter, "reason", AgeFilter]
     change_list_template = "admin/register/list.html"
     paginator = CappedPaginator
     actions = ["reject"]
@@ -82,6 +43,24 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
         return access.runs_seen_by(access.person_of(request)).annotate(in_doubt=IN_DOUBT)
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would take any lookup on any column from the URL.
+        ours = lookup in (
+            "status__exact",
+            "reason__exact",
+            "reason__isnull",
+            "doubt",
+            "agent",
+            "days",
+        )
+        return ours and value.isprintable()
+
+    def response_action(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().response_action(*args, **kwargs)
+        except ValidationError:
+            raise BadRequest("A selected id is not a run's.") from None
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Run], search_term: str

@@ -30,12 +30,16 @@ class AgentRequest(HttpRequest):
     auth: Agent
 
 
+def bearer(request: HttpRequest) -> str:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+    if scheme.lower() != "bearer":
+        raise Refusal("unauthorized", "Send the header `Authorization: Bearer <token>`.")
+    return str(secret.strip())
+
+
 class AgentToken(HttpBearer):
     def __call__(self, request: HttpRequest) -> Agent:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        if scheme.lower() != "bearer":
-            raise Refusal("unauthorized", "Send the header `Authorization: Bearer <token>`.")
-        return self.authenticate(request, secret.strip())
+        return self.authenticate(request, bearer(request))
 
     def authenticate(self, request: HttpRequest, token: str) -> Agent:
         if agent := tokens.agent_of(token, Token.Kind.API):

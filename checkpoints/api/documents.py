@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from checkpoints import exact_json, leases, policy, progress
 from checkpoints.exact_json import raw
-from checkpoints.models import Agent, Checkpoint, Effect, Event, EventType, Run
+from checkpoints.models import Agent, Checkpoint, Effect, Event, EventType, Run, Status
 from checkpoints.text import decoded
 
 Item = TypeVar("Item")
@@ -68,6 +68,7 @@ class WholeRun(RunOut):
 
 class StartedRun(RunOut):
     lease: str
+    holds: bool
 
 
 class Approver(TypedDict):
@@ -162,7 +163,8 @@ def of_run(run: Run) -> RunOut:
 
 
 def of_start(run: Run, attempt: int) -> StartedRun:
-    return {**of_run(run), "lease": leases.issue(run.id, attempt)}
+    holds = run.status == Status.RUNNING and run.attempt == attempt
+    return {**of_run(run), "lease": leases.issue(run.id, attempt), "holds": holds}
 
 
 def of_claim(run: Run, attempt: int) -> ClaimedRun:

@@ -55,12 +55,13 @@ def watch(
             verb = "added" if created else "changed"
             record(f"{noun}.{verb}", id=instance.pk, name=str(instance), changes=changes)
 
-    def before_delete(instance: Any, **kwargs: Any) -> None:
+    def after_delete(instance: Any, **kwargs: Any) -> None:
         record(f"{noun}.deleted", id=instance.pk, name=str(instance))
 
     signals.pre_save.connect(before_save, model, weak=False)
     signals.post_save.connect(after_save, model, weak=False)
-    signals.pre_delete.connect(before_delete, model, weak=False)
+    # After, so that every writer takes its row's lock first and the chain's second.
+    signals.post_delete.connect(after_delete, model, weak=False)
     for link in links:
         _watch_link(model, noun, link)
 

@@ -80,10 +80,14 @@ def _multipart(body: bytes, charset: str | None) -> Iterator[tuple[str, object]]
     for part in parts[:-1]:
         head, content = _split_head(part.removesuffix(b"\r").partition(b"\n")[2])
         headers = HeaderParser(policy=compat32).parsestr(decoded(head))
-        name = collapse_rfc2231_value(headers.get_param("name", "", "content-disposition"))
-        if headers.get_filename() and content:
+        try:
+            name = collapse_rfc2231_value(headers.get_param("name", "", "content-disposition"))
+            filename, own_charset = headers.get_filename(), headers.get_content_charset()
+        except (ValueError, TypeError):
+            raise Refusal("malformed", "A multipart field's headers cannot be read.") from None
+        if filename and content:
             raise Refusal("invalid", f"{quoted(name)} is a file. Send a link to it instead.")
-        yield name, decoded(content, headers.get_content_charset() or charset)
+        yield name, decoded(content, own_charset or charset)
 
 
 def _split_head(part: bytes) -> tuple[bytes, bytes]:

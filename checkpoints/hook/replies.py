@@ -5,6 +5,7 @@ from checkpoints.errors import Refusal
 from checkpoints.hook.fields import Fields, flattened
 from checkpoints.hook.handling import Outcome
 from checkpoints.hook.message import Message
+from checkpoints.leases import NO_ATTEMPT
 from checkpoints.models import EventType, Run
 from checkpoints.text import cut
 
@@ -65,7 +66,8 @@ def _about(run: Run, message: Message) -> Fields:
     return {
         "run_id": run.id,
         "status": run.status,
-        "attempt": run.attempt,
+        # The attempt stands in for the lease, so only a claim that succeeds gives a new one.
+        "attempt": NO_ATTEMPT if message.event == "claim" else message.attempt,
         "last_step": standing.last_step or "",
         "next_step": standing.next_step or "",
         "idempotency_key": effect.idempotency_key if effect else "",
@@ -74,8 +76,10 @@ def _about(run: Run, message: Message) -> Fields:
 
 
 def _claimed(run: Run, message: Message) -> Fields:
-    approvals = run.events.filter(type=EventType.RESUMED).latest("seq").details["approved_by"]
-    reply = {
+    resumed = run.events.filter(type=EventType.RESUMED).latest("seq").details
+    approvals = resumed["approved_by"]
+    reply: Fields = {
+        "attempt": resumed["attempt"],
         "approved_by": ", ".join(given["name"] for given in approvals),
         "comment": "\n".join(given["comment"] for given in approvals if given["comment"]),
         **flattened("state", _loaded(progress.state_of(run))),

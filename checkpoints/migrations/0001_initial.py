@@ -196,6 +196,7 @@ class Migration(migrations.Migration):
                     "created_at",
                     models.DateTimeField(default=django.utils.timezone.now, editable=False),
                 ),
+                ("lost_an_approver", models.BooleanField(default=False, editable=False)),
                 ("policy_digest", models.CharField(default="", editable=False, max_length=64)),
                 (
                     "approver_groups",

@@ -71,6 +71,8 @@ class Agent(models.Model):
         help_text="Is mailed on escalation. That gives it no right to approve.",
     )
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    # Set when a named person's account is deleted, which must not hand their say to the owner.
+    lost_an_approver = models.BooleanField(default=False, editable=False)
     # The policy as it was last applied to waiting runs.
     policy_digest = models.CharField(max_length=64, default="", editable=False)
 

@@ -39,7 +39,8 @@ def begin(call: Call, run_id: UUID, request: inputs.Begin) -> Clearance:
             change.now,
         )
         effect.step = request.step or effect.step
-        effect.summary = request.summary or effect.summary
+        if not effect.approved:
+            effect.summary = request.summary or effect.summary
         effect.args = effect.args or args
         change.record("effect.begun", [effect], name=effect.name)
         return effect.begins
@@ -120,7 +121,7 @@ def _report_done(call: Call, change: Change, effect: Effect, result: str | None)
     run = change.run
     if call.attempt in effect.done_by:
         return
-    conflict = _conflict(run, effect, call.attempt)
+    conflict = _conflict(run, effect, call.attempt, result)
     report = {"name": effect.name, "reported_by": call.attempt}
     was_done = effect.status == Effect.Status.DONE
     if was_done:
@@ -140,14 +141,15 @@ def _report_done(call: Call, change: Change, effect: Effect, result: str | None)
     _void_approval(change, effect)
 
 
-def _conflict(run: Run, effect: Effect, attempt: int) -> str | None:
+def _conflict(run: Run, effect: Effect, attempt: int, result: str | None) -> str | None:
     """What a report of `done` contradicts, if anything."""
     report = f"Attempt {attempt} reported {quoted(effect.name)} done"
     if effect.is_correctable:
         return f"{report}, but a person had said that it did not happen."
     if effect.begun_by > attempt:
         return f"{report}, but attempt {effect.begun_by} began it too. It may have happened twice."
-    if effect.done_by and (effect.begun_by == attempt or max(effect.done_by) > attempt):
+    differs = result and effect.result and not exact_json.same(result, effect.result)
+    if effect.done_by and (differs or effect.begun_by == attempt or max(effect.done_by) > attempt):
         return f"{report}, and so did attempt {effect.done_by[-1]}. It may have happened twice."
     never_cleared = not (effect.approved or effect.begins or effect.done_by)
     if never_cleared and run.agent.is_gated(effect.name):
@@ -173,13 +175,16 @@ def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
         effect = ledger.get(proposal.name) or Effect(run=run, name=proposal.name)
         if effect.status in _NOT_YET_DONE:
             effect.status, effect.approved, effect.result = Effect.Status.PROPOSED, False, None
-            effect.summary = proposal.summary or effect.summary
-            effect.args = exact_json.stored(proposal.args) or effect.args
+            args = exact_json.stored(proposal.args) or effect.args
+            # A summary of other arguments would mislead the approver.
+            still_true = effect.summary if exact_json.same(args, effect.args) else ""
+            effect.summary, effect.args = proposal.summary or still_true, args
             proposed.append(effect)
     if proposed:
-        # A later proposal replaces the arguments in the ledger, so history keeps these.
-        args = {effect.name: exact_json.raw(effect.args) for effect in proposed}
-        change.record("effect.proposed", proposed, args=args)
+        # A later proposal replaces these in the ledger, so history keeps them.
+        all_args = {effect.name: exact_json.raw(effect.args) for effect in proposed}
+        summaries = {effect.name: effect.summary for effect in proposed}
+        change.record("effect.proposed", proposed, args=all_args, summaries=summaries)
 
 
 def _line(run: Run, name: str) -> Effect:

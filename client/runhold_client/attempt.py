@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from runhold_client.connection import Connection, encode
-from runhold_client.errors import RunHeld, RunholdError
+from runhold_client.errors import DidNotHappen, RunHeld, RunholdError
 from runhold_client.keepalive import Heartbeat
 
 logger = logging.getLogger("runhold_client")
@@ -71,7 +71,9 @@ class Attempt:
         try:
             return self.post("effects/begin", step=step, **proposal)
         except RunholdError as error:
-            if error.code not in ("approval_required", "effect_changed"):
+            # A proposal can change arguments, but cannot take them away.
+            can_change = error.code == "effect_changed" and args is not None
+            if not (can_change or error.code == "approval_required"):
                 raise
             why = "needs approval" if error.code == "approval_required" else "has new arguments"
         raise self.stop("needs_approval", f"The effect {name!r} {why}.", proposed=[proposal])
@@ -88,7 +90,11 @@ class Attempt:
             raise
         return result
 
-    def report_failed(self, name: str, why: object) -> None:
+    def report_failed(self, name: str, why: DidNotHappen) -> None:
+        if why.effect is not None:
+            # It came from an effect inside this one, and says nothing about this one.
+            return
+        why.effect = name
         self.post("effects/finish", name=name, outcome="failed", result=str(why)[:LONGEST_DETAIL])
         self.release("effect", name)
 

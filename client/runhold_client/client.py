@@ -118,6 +118,6 @@ def _claimable_ids(connection: Connection) -> Iterator[str]:
 
 def _holding(connection: Connection, document: dict[str, Any]) -> Attempt:
     # A reply to a retry can come after the run has been stopped again.
-    if document["status"] != "running":
-        raise held(document, "run_stopped")
+    if not document["holds"]:
+        raise held(document, "not_stopped" if document["status"] == "running" else "run_stopped")
     return Attempt(connection, document)

@@ -41,3 +41,6 @@ class DidNotHappen(Exception):
 
     A declined card is that. A time-out is not.
     """
+
+    # The effect that it was reported for.
+    effect: str | None = None

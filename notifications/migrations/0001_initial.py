@@ -80,6 +80,16 @@ class Migration(migrations.Migration):
                         to="checkpoints.agent",
                     ),
                 ),
+                (
+                    "token",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="checkpoints.token",
+                    ),
+                ),
             ],
             options={
                 "ordering": ["id"],

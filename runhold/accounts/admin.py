@@ -70,11 +70,6 @@ class GroupAdmin(admin.ModelAdmin[Group]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Group]:
         return Group.objects.order_by("name").prefetch_related("user_set")
 
-    def has_delete_permission(self, request: HttpRequest, obj: Group | None = None) -> bool:
-        # Without its group, a policy could fall back to the owner unnoticed.
-        in_a_policy = obj is not None and obj.approved_agents.exists()
-        return super().has_delete_permission(request, obj) and not in_a_policy
-
     def members(self, group: Group) -> str:
         names = sorted(person.username for person in group.user_set.all()) if group.pk else []
         return ", ".join(names) or "None. Add them on each person's page."

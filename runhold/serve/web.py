@@ -1,12 +1,13 @@
+"""The web server. Django is imported late, so that its master process stays small."""
+
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.db import Error, close_old_connections
 from gunicorn.app.base import BaseApplication
 
-from runhold import settings
+from runhold import config
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
@@ -17,7 +18,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load_config(self) -> None:
         options = {
             "bind": f"fd://{self.listener}",
-            "workers": settings.RUNHOLD_WEB_WORKERS,
+            "workers": config.web_workers(),
             "worker_class": "asgi",
             "asgi_lifespan": "off",
             "graceful_timeout": 5,
@@ -38,6 +39,8 @@ class WebServer(BaseApplication):  # type: ignore[misc]
 
 def _show_life() -> None:
     """Tells the sweep that agents can be heard, so that their silence is their own."""
+    from django.db import Error, close_old_connections
+
     from checkpoints import pulses
 
     while True:

@@ -102,3 +102,14 @@ def test_pages_load_nothing_from_outside_and_cannot_be_framed(approver):
     policy = response["Content-Security-Policy"]
     assert ("default-src 'none'" in policy, "frame-ancestors 'none'" in policy) == (True, True)
     assert ("unsafe" in policy, response["X-Frame-Options"]) == (False, "DENY")
+
+
+def test_a_reset_link_is_never_printed(approver, capsys, mailoutbox):
+    asked = Client().post("/admin/password-reset/", {"email": "dana@example.com"})
+    assert ("sends no mail" in asked.text, mailoutbox, capsys.readouterr().out) == (True, [], "")
+
+
+def test_the_reset_form_cannot_flood_an_inbox(owner, smtp):
+    for _ in range(6):
+        Client().post("/admin/password-reset/", {"email": "olga@example.com"})
+    assert len(smtp.mail) == 3

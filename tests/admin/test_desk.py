@@ -191,3 +191,14 @@ def test_an_owner_rotates_and_revokes_tokens_but_cannot_name_themselves(agent, o
     assert (me["who_may_resume"], me["gated_effects"]) == (["dana"], ["refund"])
     owner.client.post(f"{url}connect/", {"revoke": agent.tokens.get(revoked_at=None).pk})
     refused(api.get("/me"), 401, "unauthorized")
+
+
+@pytest.mark.parametrize(
+    "query", ["started_at__year=0", "goal__regex=(", "status__exact=%00", "days=x", "q=%00"]
+)
+def test_a_hand_made_filter_is_no_500(worker, approver, query):
+    for page in ("", "export/"):
+        assert approver.client.get(f"{RUNS}{page}?{query}").status_code in (200, 400)
+    assert (
+        approver.client.post(RUNS, {"action": "reject", "_selected_action": "x"}).status_code == 400
+    )

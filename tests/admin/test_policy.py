@@ -194,3 +194,42 @@ def test_a_policy_change_makes_an_open_page_stale(agent, worker, approver, outsi
     shown = approver.form(worker)
     agent.approvers.add(outsider.user)
     assert approver.submit(worker, shown).status_code == 409
+
+
+@pytest.mark.parametrize("named", ["person", "group"])
+def test_deleting_the_last_approver_does_not_bring_the_owner_in(
+    agent, worker, approver, owner, named
+):
+    ok(worker.stop())
+    group = Group.objects.create(name="Payments")
+    if named == "group":
+        agent.approvers.clear(), agent.approver_groups.add(group)
+    (group if named == "group" else approver.user).delete()
+    assert (owner.attempt(worker).status_code, worker.id in owner.read("/admin/")) == (403, False)
+
+
+def test_a_split_verdict_returns_the_run_to_whoever_was_outvoted(second, worker, approver):
+    def queues():
+        return [worker.review_url in person.read("/admin/") for person in (approver, second)]
+
+    ok(worker.begin()), ok(worker.stop())
+    approver.approve(worker, DID_NOT)
+    assert queues() == [False, True]
+    second.approve(worker, HAPPENED)
+    assert queues() == [True, False]
+
+
+def test_going_back_still_warns_of_an_effect_that_was_not_recorded(worker, approver):
+    ok(worker.checkpoint("verify")), ok(worker.checkpoint("pay")), ok(worker.stop())
+    assert "Side effect not recorded" in approver.read(worker.review_url + "?resume_from=1")
+
+
+def test_a_summary_never_describes_other_arguments_than_those_shown(worker, approver):
+    ok(worker.stop(proposed=[REFUND]))
+    approver.approve(worker)
+    successor = worker.successor()
+    ok(successor.begin(**REFUND | {"summary": "Something else"}))
+    assert ok(successor.finish("refund-1", "failed"))["summary"] == REFUND["summary"]
+    ok(successor.stop(proposed=[{"name": "refund-1", "args": {"amount": 9000, "pad": "x" * 500}}]))
+    page = approver.read(worker.review_url)
+    assert (REFUND["summary"] in page, "<details open><summary>Arguments" in page) == (False, True)

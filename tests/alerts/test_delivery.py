@@ -259,3 +259,39 @@ def test_urls_and_secrets_are_in_no_table_page_or_log(stopped, receiver, adminis
     assert "Cannot POST" in caplog.text
     assert "s3cr3tpath" not in seen
     assert channel.secret not in seen
+
+
+@pytest.mark.django_db(transaction=True)
+def test_channels_that_give_up_together_still_fall_back_to_mail(api, receiver):
+    add_channel("slack", receiver.url), add_channel("slack", receiver.url)
+    for told in range(1, 6):
+        ok(api.start().stop())
+        outbox.fan_out()
+        both = Delivery.objects.filter(status="pending", recipient="")
+        at_once(*[lambda one=one: outbox.give_up([one]) for one in both])
+        assert len(statuses(recipient="dana@example.com")) == told
+
+
+def test_a_delivery_stranded_on_a_channel_that_is_off_goes_by_mail(stopped, receiver):
+    channel = add_channel("slack", receiver.url)
+    outbox.fan_out()
+    Channel.objects.filter(pk=channel.pk).update(enabled=False)
+    deliver()
+    assert statuses() == ["failed", "printed"]
+
+
+def test_a_channel_that_cannot_be_decrypted_stops_no_other(stopped, receiver):
+    add_channel("email", "ops@example.com")
+    connection.cursor().execute(f"UPDATE {Channel._meta.db_table} SET target = 'junk'")
+    add_channel("slack", receiver.url)
+    deliver()
+    assert (len(receiver.received), statuses(recipient="dana@example.com")) == (1, ["printed"])
+
+
+def test_a_conflict_is_mailed_if_no_channel_takes_it(configure, api, receiver):
+    configure(gated_effects="refund")
+    add_channel("slack", receiver.url, events=["run.stopped"])
+    worker = api.start()
+    ok(worker.complete()), ok(worker.finish("refund"))
+    deliver()
+    assert statuses(event__type="effect.conflict", recipient="dana@example.com") == ["printed"]

@@ -284,3 +284,17 @@ def test_async_agents_keep_their_event_loop(served, key):
 
     asyncio.run(resume())
     assert served.find(key)["status"] == "completed"
+
+
+def test_an_inner_effect_that_did_not_happen_says_nothing_of_the_outer(served, key, take):
+    with pytest.raises(DidNotHappen), take() as run:
+        run.effect("credit", lambda _: run.effect("mail", raising(DidNotHappen())))
+    assert [effect["status"] for effect in served.find(key)["effects"]] == ["in_doubt", "failed"]
+
+
+def test_dropping_an_effects_arguments_is_an_error_and_not_a_proposal(take):
+    with take() as run:
+        with pytest.raises(DidNotHappen):
+            run.effect("credit", raising(DidNotHappen()), args=1)
+        with pytest.raises(RunholdError, match="differ from those on record"):
+            run.effect("credit", never)

@@ -83,6 +83,8 @@ def test_every_spelling_reads_the_same(hook, name):
         ('{"key":"a",}', 400, "line 1"),
         ("{\u201ckey\u201d: 1}", 400, "straight quotes"),
         ('```json\n{"key": "a"}\n```', 400, "must start with {"),
+        ("--b\nContent-Disposition: form-data; name*0=a; name*=b\n\nx\n--b--", 400, "headers"),
+        ("--b\nContent-Disposition: form-data; name*=idna''key\n\nx\n--b--", 400, "headers"),
         ("<key>a</key>", 400, "XML"),
         ("--b\r\nContent-Disposition: form-data; name=key\r\n\r\nab", 400, "broken off"),
     ],

@@ -182,3 +182,9 @@ def test_the_connect_page_shows_the_last_fifty_and_why(hook, owner):
     assert (HookMessage.objects.count(), page.count("How it was read")) == (50, 50)
     assert all(text in page for text in ("Did you mean stop?", "customer_name", "checkpoint k51"))
     assert ("<b>Kim" in page, hook.url in page) == (False, False)
+
+
+def test_only_a_claim_that_succeeds_learns_an_attempt_that_works(hook, claimed):
+    for event, query in [("claim", "?soft=1"), ("checkpoint", "?soft=1")]:
+        learnt = hook(event, query=query)["attempt"]
+        assert not hook("effect_begin", attempt=learnt, effect="refund")["proceed"]

@@ -2,7 +2,7 @@ from django.test import Client
 
 from checkpoints.models import Agent
 from notifications.models import Channel, Delivery
-from tests.support.alerts import deliver
+from tests.support.alerts import add_channel, deliver
 from tests.support.doors import Api, ok, refused
 
 
@@ -60,3 +60,23 @@ def test_subscriptions_are_behind_the_address_guard(api, receiver, settings):
 def test_a_token_cannot_remove_an_administrators_channel(api, agent):
     channel = Channel.objects.create(kind="webhook", target="https://example.com", agent=agent)
     refused(unsubscribe(api, {"id": channel.pk}), 404, "not_found")
+
+
+def test_revoking_a_token_ends_its_subscriptions(api, agent, owner, receiver):
+    worker = Api(agent).start()
+    ok(subscribe(api, receiver.url))
+    owner.client.post(
+        f"/admin/checkpoints/agent/{agent.pk}/connect/", {"revoke": agent.tokens.earliest("id").pk}
+    )
+    ok(worker.stop())
+    deliver()
+    assert not receiver.received
+
+
+def test_a_subscription_does_not_count_as_having_told_people(api, receivers):
+    slack = receivers()
+    slack.script = [(410, "channel_is_archived")]
+    add_channel("slack", slack.url), ok(subscribe(api, receivers().url))
+    ok(api.start().stop())
+    deliver()
+    assert Delivery.objects.filter(recipient="dana@example.com").exists()

@@ -41,6 +41,7 @@ def test_a_repeated_claim_gives_the_same_lease_and_spends_no_later_approval(work
     approver.approve(worker)
     assert ok(worker.claim(key="abc"))["lease"] == first["lease"]
     assert worker.view()["status"] == "approved"
+    assert [ok(worker.claim(key=key))["holds"] for key in ("new", "abc")] == [True, False]
 
 
 def test_the_same_key_on_another_request_is_refused(worker):

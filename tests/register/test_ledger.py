@@ -199,3 +199,11 @@ def test_a_late_report_does_not_keep_a_silent_successor_alive(in_doubt, approver
     deadline = in_doubt.successor().row.deadline
     ok(in_doubt.finish("mail"))
     assert in_doubt.row.deadline == deadline
+
+
+@pytest.mark.parametrize(("second", "status"), [("R-1", "running"), ("R-2", "stopped")])
+def test_two_attempts_with_two_receipts_are_a_conflict(worker, approver, second, status):
+    ok(worker.finish(result="R-1")), ok(worker.stop())
+    approver.approve(worker)
+    ok(worker.successor().finish(result=second))
+    assert worker.view()["status"] == status

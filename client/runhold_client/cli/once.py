@@ -8,7 +8,7 @@ from runhold_client.attempt import Attempt
 from runhold_client.cli import child, server
 from runhold_client.cli.lease import LeaseFile
 from runhold_client.cli.output import Output
-from runhold_client.errors import RunholdError
+from runhold_client.errors import DidNotHappen, RunholdError
 
 # No shell, sysexits.h, curl or ssh gives this code, so a program has to mean it.
 DID_NOT_HAPPEN = 117
@@ -59,7 +59,7 @@ def _perform(attempt: Attempt, name: str, key: str, options: Namespace, out: Out
 
 
 def _did_not_happen(attempt: Attempt, name: str, what: str) -> RunholdError:
-    attempt.report_failed(name, what)
+    attempt.report_failed(name, DidNotHappen(what))
     return RunholdError(f"{what} It did not happen, and may be tried again.", "did_not_happen")
 
 

@@ -1,0 +1,67 @@
+"""The register's filters and its paging."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.core.paginator import Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.functional import cached_property
+
+from checkpoints import access
+from checkpoints.figures import MOST_COUNTED
+from checkpoints.models import Run
+from checkpoints.text import storable
+from checkpoints.waiting import IN_DOUBT
+
+
+class CappedPaginator(Paginator[Run]):
+    """Counting a million rows would cost more than all the rest of the page."""
+
+    @cached_property
+    def count(self) -> int:
+        runs: Any = self.object_list
+        return int(runs.order_by().values("pk")[:MOST_COUNTED].count())
+
+    @property
+    def is_capped(self) -> bool:
+        return self.count >= MOST_COUNTED
+
+
+class AgentFilter(admin.SimpleListFilter):
+    """Django's own filter would list agents that this person may not see."""
+
+    title = parameter_name = "agent"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [
+            (agent.name, agent.name) for agent in access.agents_seen_by(access.person_of(request))
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.filter(agent__name=storable(name)) if (name := self.value()) else queryset
+
+
+class DoubtFilter(admin.SimpleListFilter):
+    title, parameter_name = "side effects", "doubt"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("yes", "In doubt")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        return queryset.filter(IN_DOUBT) if self.value() else queryset
+
+
+class AgeFilter(admin.SimpleListFilter):
+    title, parameter_name = "start", "days"
+    days = {"1": "The last day", "7": "The last week", "30": "The last 30 days"}
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(self.days.items())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
+        if (days := self.value()) not in self.days:
+            return queryset
+        return queryset.filter(started_at__gte=timezone.now() - timedelta(days=int(days)))

@@ -1,0 +1,64 @@
+"""Keeps a small installation as this version stores it: python -m tests.releases.capture
+
+Run it once for each release that adds a migration. What it wrote earlier is never edited.
+"""
+
+import json
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from runhold import __version__
+from tests.support.receivers import HttpReceiver
+from tests.support.services import eventually
+from tests.support.site import Approver, Site
+
+KEY = "a key for test fixtures, which protects nothing"
+
+
+def play(site, receiver):
+    site.add_user("dana")
+    site.add_agent("disputes", "--owner", "dana", "--gate", "refund")
+    secret = site.add_channel("webhook", receiver.url)["secret"]
+    site.serve()
+    dana, leases = Approver(site.url, "dana"), {}
+
+    def start(key):
+        plan = ["fetch", {"id": "pay", "effects": ["credit", "letter"]}]
+        run = site.api("POST", "/runs", {"goal": "Rückbuchung", "key": key, "plan": plan}).json()
+        leases[key] = run["lease"]
+        write(run, "checkpoints", {"step": "fetch", "state": [2**80, "\0"], "note": {"now": "é"}})
+        write(run, "effects/begin", {"name": "credit", "args": {"amount": 40.0}})
+        return run
+
+    def write(run, route, body):
+        site.api("POST", f"/runs/{run['id']}/{route}", body, run["lease"]).raise_for_status()
+
+    for key in ("pruned", "completed"):
+        run = start(key)
+        write(run, "effects/finish", {"name": "credit", "outcome": "done", "result": "CR-1"})
+        write(run, "complete", {"result": 1})
+        if key == "pruned":
+            eventually(lambda: "pruned: 1" in site.run("prune", "--older-than", "0s").stdout)
+    for key, decision in [("stopped", None), ("rejected", "reject"), ("running", "approve")]:
+        run = start(key)
+        write(run, "stop", {"reason": "error", "proposed": [{"name": "refund", "args": [59]}]})
+        if decision:
+            dana.decide(run["review_url"], decision, "happened", comment="Checked")
+    leases["running"] = site.api("POST", f"/runs/{run['id']}/claim").json()["lease"]
+    eventually(lambda: len(receiver.received) == 3)
+    runs = site.api("GET", "/runs").json()["items"]
+    return {"key": KEY, "token": site.token, "secret": secret, "leases": leases, "runs": runs}
+
+
+if __name__ == "__main__":
+    folder = Path(__file__).with_name(__version__)
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as scratch, closing(HttpReceiver()) as receiver:
+        with closing(Site(scratch, RUNHOLD_SECRET_KEY=KEY)) as site:
+            expected = play(site, receiver)
+        (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
+        (folder / "export.jsonl").write_text(site.run("export_audit").stdout)
+        with closing(sqlite3.connect(site.folder / "data" / "runhold.sqlite3")) as database:
+            (folder / "database.sql").write_text("\n".join(database.iterdump()) + "\n")
