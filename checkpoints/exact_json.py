@@ -20,6 +20,8 @@ from checkpoints.text import quoted, rfc3339
 
 TOO_DEEP = f"is nested more than {limits.NESTING} levels deep. Flatten it, or send it as a string"
 
+_CONTAINERS = (dict, list)
+
 # The standard encoder cannot emit prepared text, so it emits this unguessable marker instead.
 _MARKER = secrets.token_hex(16)
 _MARKED = re.compile(f'"{_MARKER}(\\d+)"')
@@ -89,7 +91,7 @@ def same(first: str | None, second: str | None) -> bool:
 def too_deep(value: object) -> bool:
     level = [value]
     for _ in range(limits.NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
+        containers = [item for item in level if isinstance(item, _CONTAINERS)]
         if not containers:
             return False
         level = [child for c in containers for child in (c.values() if isinstance(c, dict) else c)]

@@ -5,6 +5,7 @@ built once from the models' own fields, and values pass through the fields' own 
 they read and store exactly what the ORM would.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
@@ -13,6 +14,10 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
 
 Row = TypeVar("Row", bound=Model)
+Statement = tuple[str, list[Any]]
+
+# Up to this many writes go to PostgreSQL as one statement, and so in one round trip.
+MOST_COMBINED = 6
 
 
 def select_one(model: type[Row], *, lock: bool = False, **equal: object) -> Row | None:
@@ -24,36 +29,48 @@ def select_where(model: type[Row], condition: str, values: Sequence[object]) -> 
     return _fetch(model, f"{_select(model, (), False)} WHERE {condition}", values)
 
 
-def insert(rows: Sequence[Model]) -> None:
-    """Rows of one model. An automatic primary key is not read back."""
-    if not rows:
-        return
+def insert(row: Model) -> Statement:
+    """An automatic primary key is not read back."""
+    sql, names = _insert(type(row))
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return sql, _prepared(type(row), {name: getattr(row, name) for name in names})
+
+
+def update(row: Model, columns: dict[str, object]) -> Statement:
+    return _update(type(row), tuple(columns)), _prepared(type(row), {**columns, "id": row.pk})
+
+
+def write(statements: Sequence[Statement]) -> None:
+    """Run statements that do not depend on each other. Those that are alike keep their order."""
     connection = connections[DEFAULT_DB_ALIAS]
-    sql, fields = _insert(type(rows[0]))
-    values = [
-        [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
-        for row in rows
-    ]
-    with connection.cursor() as cursor:
-        if len(values) == 1:
-            cursor.execute(sql, values[0])
+    alike: dict[str, list[list[Any]]] = defaultdict(list)
+    for sql, values in statements:
+        alike[sql].append(values)
+    with connection.wrap_database_errors, _cursor(connection) as cursor:
+        if connection.vendor == "postgresql" and 1 < len(alike) == len(statements) <= MOST_COMBINED:
+            *first, last = alike
+            steps = ", ".join(f"step{n} AS ({sql})" for n, sql in enumerate(first))
+            cursor.execute(f"WITH {steps} {last}", [v for _, values in statements for v in values])
         else:
-            cursor.executemany(sql, values)
-    for row in rows:
-        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+            for sql, rows in alike.items():
+                cursor.executemany(sql, rows)
 
 
-def update(row: Model, columns: dict[str, object]) -> None:
-    if columns:
-        model = type(row)
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            values = _prepared(model, columns) + _prepared(model, {"id": row.pk})
-            cursor.execute(_update(model, tuple(columns)), values)
+def _cursor(connection: Any) -> Any:
+    if connection.vendor != "postgresql":
+        return connection.cursor()
+    from psycopg import Cursor
+
+    # Django's cursor fills values in on the client, so the server would plan each call anew.
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    connection.validate_no_broken_transaction()
+    return Cursor(connection.connection)
 
 
 def _fetch(model: type[Row], sql: str, values: Sequence[Any]) -> Row | None:
     connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
+    with connection.wrap_database_errors, _cursor(connection) as cursor:
         cursor.execute(sql, values)
         found = cursor.fetchone()
     if found is None:
@@ -97,11 +114,11 @@ def _select(model: type[Model], equal: tuple[str, ...], lock: bool) -> str:
 
 
 @cache
-def _insert(model: type[Model]) -> tuple[str, list["Field[Any, Any]"]]:
+def _insert(model: type[Model]) -> tuple[str, list[str]]:
     fields = {name: f for name, f in _fields(model).items() if f is not model._meta.auto_field}
     places = ", ".join(["%s"] * len(fields))
     sql = f"INSERT INTO {model._meta.db_table} ({_list(tuple(fields))}) VALUES ({places})"
-    return sql, list(fields.values())
+    return sql, list(fields)
 
 
 @cache

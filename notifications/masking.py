@@ -1,6 +1,7 @@
 """Hides strings that look like credentials. A net for accidents, not a guarantee."""
 
 import re
+from functools import lru_cache
 
 MASK = "[masked]"
 
@@ -33,12 +34,20 @@ _UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
 
 
 def mask(text: str) -> str:
+    # In a burst, most fields are the same few short strings.
+    return _mask_short(text) if len(text) <= 100 else _mask(text)
+
+
+def _mask(text: str) -> str:
     for pattern in _PATTERNS:
         text = pattern.sub(rf"\1{MASK}", text)
     # A UUID's groups can be all digits, and are no card.
     pieces = _UUID.split(text)
     pieces[::2] = [_CARD.sub(_mask_card, piece) for piece in pieces[::2]]
     return "".join(pieces)
+
+
+_mask_short = lru_cache(1000)(_mask)
 
 
 def _mask_card(match: re.Match[str]) -> str:

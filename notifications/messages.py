@@ -190,8 +190,10 @@ def _digest_line(event: Event) -> tuple[str, str]:
 
 def _line(text: str, limit: int = 200) -> str:
     """On one line, so that agent text cannot pose as a line of ours."""
-    printable = "".join(c if c.isprintable() else " " for c in text[: limit * 8])
-    return cut(" ".join(printable.split()), limit, "…")
+    text = text[: limit * 8]
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else " " for c in text)
+    return cut(" ".join(text.split()), limit, "…")
 
 
 def _joined(sample: Sample, room: int) -> str:

@@ -12,7 +12,9 @@ from notifications.models import Channel, Delivery
 from notifications.transports.base import Parcel
 
 # A channel's share of the senders: this many calls at once.
-LANES = 8
+LANES = 16
+# Mail servers allow few connections from one client.
+RECIPIENTS = 8
 BURST = 5
 LARGEST_DIGEST = 2000
 
@@ -47,7 +49,9 @@ def next_round(channel: Channel, now: datetime) -> list[Load]:
     if not transports.named(channel.kind).paced:
         return _one_for_each_run(list(due.order_by("due_at")[:LANES]))
     longest_waiting = due.values_list("recipient").annotate(since=Min("due_at")).order_by("since")
-    return [_for_reader(pending.filter(recipient=to), now) for to, _ in longest_waiting[:LANES]]
+    return [
+        _for_reader(pending.filter(recipient=to), now) for to, _ in longest_waiting[:RECIPIENTS]
+    ]
 
 
 def _one_for_each_run(deliveries: list[Delivery]) -> list[Load]:

@@ -116,7 +116,12 @@ def database(folder: Path) -> dict[str, Any]:
             raise ImproperlyConfigured("DATABASE_URL needs Runhold's `postgres` extra installed.")
         with suppress(ValueError):
             if (parsed := environ.Env.db_url_config(value)).get("NAME"):
-                options = {"connect_timeout": 3, **parsed.get("OPTIONS", {})}
+                # Only `checkpoints.rows` prepares statements: Django's own cursors never do.
+                options = {
+                    "connect_timeout": 3,
+                    "prepare_threshold": 2,
+                    **parsed.get("OPTIONS", {}),
+                }
                 return {**parsed, **persistent, "OPTIONS": options}
     elif not value or value.startswith("sqlite:///"):
         name = unquote(value.removeprefix("sqlite:///")) or folder / "runhold.sqlite3"

@@ -8,10 +8,10 @@ from checkpoints.hook.door import hook
 from runhold import health, metrics
 
 urlpatterns = [
+    path("api/v1/", include("checkpoints.api.urls")),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", include("runhold.accounts.urls")),
     path("admin/", admin.site.urls),
-    path("api/v1/", include("checkpoints.api.urls")),
     path("hooks/<secret>", hook),
     # Many tools add a slash, and a redirect would lose the POST.
     path("hooks/<secret>/", hook),

@@ -25,7 +25,7 @@ Line = tuple[str, str, bool]
 STATE = {"rows": [{"id": n, "text": "x" * 80} for n in range(20)]}
 BODY = json.dumps({"step": "work", "state": STATE}).encode()
 FLOOR = Target("/api/floor", {}, BODY)
-CONNECTIONS, ROUNDS, SECONDS = 16, 5, 3
+CONNECTIONS, ROUNDS, SECONDS = 16, 9, 2
 
 
 def checkpoints(stack: str) -> Iterator[Line]:

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from django.db import IntegrityError
 
-from checkpoints import rows
 from checkpoints.errors import Refusal
 from checkpoints.leases import NO_ATTEMPT
 from checkpoints.models import Agent, IdempotencyRecord, Run, Status
@@ -41,7 +40,9 @@ def perform(call: Call, run_id: UUID, act: Callable[[Change], int]) -> Receipt:
 
     def first_time() -> Receipt:
         with changing(run_id, call.actor, call.agent) as change:
-            return remember(call, Receipt(change.run, act(change)))
+            receipt = Receipt(change.run, act(change))
+            change.rows += _records(call, receipt)
+            return receipt
 
     return once(call, first_time)
 
@@ -68,10 +69,15 @@ def once(call: Call, first_time: Callable[[], Receipt]) -> Receipt:
 
 
 def remember(call: Call, receipt: Receipt) -> Receipt:
-    if call.key:
-        outcome = {"run_id": receipt.run.id, "number": receipt.number}
-        rows.insert([IdempotencyRecord(key=call.key, fingerprint=call.fingerprint, **outcome)])
+    IdempotencyRecord.objects.bulk_create(_records(call, receipt))
     return receipt
+
+
+def _records(call: Call, receipt: Receipt) -> list[IdempotencyRecord]:
+    if call.key is None:
+        return []
+    outcome = {"run_id": receipt.run.id, "number": receipt.number}
+    return [IdempotencyRecord(key=call.key, fingerprint=call.fingerprint, **outcome)]
 
 
 def holds(call: Call, run: Run) -> bool:

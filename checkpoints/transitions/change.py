@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from checkpoints import facts, rows
@@ -30,6 +30,8 @@ class Change:
         # Read after the lock was won, so that a run's history is in order of time.
         self.now = now or timezone.now()
         self.events: list[tuple[str, dict[str, object]]] = []
+        # New rows that nothing reads before the commit, and that are written with it.
+        self.rows: list[Model] = []
         self._before = dict(vars(run))
 
     def revise(self) -> None:
@@ -77,7 +79,7 @@ def commit(changes: Sequence[Change]) -> None:
     """Write the changes, inside the transaction that holds their runs' locks."""
     announced = [c.run for c in changes if any(type in _ANNOUNCED for type, _ in c.events)]
     facts_by_run = facts.of_runs(announced) if announced else {}
-    events = []
+    events, writes = [], []
     for change in changes:
         run = change.run
         if run.status == Status.RUNNING:
@@ -91,8 +93,10 @@ def commit(changes: Sequence[Change]) -> None:
             if type == EventType.STOPPED and run.stopped_at == change.now:
                 event.stop_reason = run.reason
             events.append(event)
-        rows.update(run, change.changed_columns())
-    rows.insert(events)
+        if columns := change.changed_columns():
+            writes.append(rows.update(run, columns))
+        writes += map(rows.insert, change.rows)
+    rows.write([*writes, *map(rows.insert, events)])
     if announced:
         transaction.on_commit(lambda: _announce(events))
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from checkpoints import exact_json, inputs, keys, limits, policy, progress, rows
+from checkpoints import exact_json, inputs, keys, limits, policy, progress
 from checkpoints.errors import Refusal
 from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status
 from checkpoints.text import listed, quoted
@@ -115,7 +115,7 @@ def save_checkpoint(
             run.note_seq = checkpoint.seq
         if state is not None:
             run.state_seq = checkpoint.seq
-        rows.insert([checkpoint])
+        change.rows.append(checkpoint)
         run.last_seq = checkpoint.seq
         run.saved_at = run.progressed_at = change.now
         change.revise()
