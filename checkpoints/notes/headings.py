@@ -14,7 +14,9 @@ _MARKS = re.compile("[\u0300-\u036f'\u2019]")
 _NUMBERING = re.compile(r"^[\W_]*(?:\d{1,2}(?:\.\d{1,2})*[.)\ufe0f\s]|[A-Z][.)]\s|[IVX]+\.\s|.、)")
 _BRACKETS = re.compile(r"[(\[\uff08]([^()\[\]\uff08\uff09]*)[)\]\uff09]")
 # What the blank forms put in brackets, which says nothing about the work.
-_FORM_HINT = re.compile(r"if any|in (priority )?order|incl\. success criteria|files/ids/commands")
+_FORM_HINT = re.compile(
+    r"if any|in (priority )?order|incl\. success criteria|files/ids/commands|UNCONFIRMED if needed"
+)
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ def meaning(name: str, *, loosely: bool = False) -> Meaning | None:
         return Meaning(role, True, ", ".join(filter(str.strip, asides)))
     role = (_qualified(words, plain, name) or _in_brackets(name)) if loosely else None
     return Meaning(role, False, name) if role else None
+
+
+def doubts(name: str) -> bool:
+    """Whether a heading denies, proposes or sets a condition on what is below it."""
+    words = set(_words(name[:LONGEST]))
+    return bool(words & _STILL_TO_DO or words & _CONDITIONS)
 
 
 def _qualified(words: tuple[str, ...], plain: tuple[str, ...], name: str) -> str | None:

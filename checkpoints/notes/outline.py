@@ -18,6 +18,7 @@ TOP = Place(loose=True)
 _DIVIDER = re.compile(r": |\uff1a| [—\u2013|-] |—")
 _STATE_TITLE = re.compile(r"\W{0,4}STATE(?:\.md)? ?[—\u2013:-] ?(.+)")
 _KIND_TITLE = re.compile(r"(milestone|periodic|pre.?risk|quick) checkpoint", re.IGNORECASE)
+_STEP = re.compile(r"\W{0,4}\w{1,12} \d")
 LONGEST_NAME = 7
 _HEADINGS = Place("Headings")
 _TAG_LEVEL = 0
@@ -115,7 +116,7 @@ class Outline:
         is_firm = parent.claims and parent.place.field in LISTS and not parent.place.loose
         if not is_firm and self._is_entry(block):
             return self._entry(block, parent.place), False
-        mark = signs.mark_of(text)
+        mark = signs.heading_mark(text)
         name, *value = _DIVIDER.split(text, maxsplit=1)
         meaning = None if signs.BOX.match(text) else headings.meaning(name)
         if meaning is None and not signs.BOX.match(text):
@@ -123,6 +124,11 @@ class Outline:
             # "Fix the failed upload" under Next is a thing to do, and no dead end.
             is_topic = is_firm and (len(text.split()) > 4 or re.match(r"\W*\d", text))
             meaning = headings.meaning(text, loosely=not is_topic)
+            # In "Wave 2: Project rules ✅" the status outranks a field's word.
+            if mark and meaning and meaning.role in _ALSO_TOPICS and _STEP.match(text):
+                meaning = None
+            elif not meaning and not is_firm and not mark:
+                meaning = _after_divider(text)
         if meaning and not meaning.exact and meaning.role in _ALSO_TOPICS and is_firm:
             meaning = None
         if meaning:
@@ -131,7 +137,7 @@ class Outline:
             tells = meaning.exact or is_firm or len(text.split()) > LONGEST_NAME
             self._carry(place, meaning.aside, tells=tells)
             self.draft.put(place, "".join(value))
-            return place, meaning.role not in ("mixed", "context")
+            return place, meaning.role != "mixed"
         if mark and not parent.place.sealed and (not is_firm or parent.place.field in _STAGES):
             place = parent.place.to(mark)
         elif parent.claims or parent.place.outdated:
@@ -165,6 +171,15 @@ class Outline:
         )
         self.draft.open(place)
         return place
+
+
+def _after_divider(text: str) -> headings.Meaning | None:
+    """As in "Phase 2: What we did"."""
+    meaning = headings.meaning(_DIVIDER.split(text)[-1])
+    if not meaning or meaning.role not in {*LISTS, "now", "rollback"}:
+        return None
+    is_doubtful = meaning.role == "done" and headings.doubts(text)
+    return None if is_doubtful else replace(meaning, exact=False, aside=text)
 
 
 def _newest_entry(entries: list[Block]) -> Block | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from checkpoints.notes import headings, signs, tables
+from checkpoints.notes import evidence, headings, signs, tables
 from checkpoints.notes.blocks import Block, blocks_of
 from checkpoints.notes.draft import FIELDS, LISTS, Draft, Place
 from checkpoints.notes.headings import Meaning
@@ -14,8 +14,15 @@ DEEPEST = 3
 LONGEST_LABEL = 5
 # "Status", "Date" or "Warning" inside a section is about that section, and not about the run.
 _ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other"}
+# These wordings are about the run wherever they stand.
+_OF_THE_RUN = re.compile(
+    r"update|generated|freshness|paused|stopped|where we|working on|current (?:focus|task|position)"
+    r"|^now$|re-derive|next agent|key facts",
+    re.I,
+)
 # An item's label is mostly its topic. These two are worth leaving the item's field for.
 _ON_ANY_ITEM = frozenset({"next", "blocked"})
+_STILL_BLOCKING = ("open", "active", "pending", "ongoing", "remaining", "outstanding")
 _SORTED_BY_MARK = (None, "now", "done", "in_flight", "next")
 _DENIAL = re.compile(r"\W{0,4}(?:no|not yet|false)\W{0,4}$", re.IGNORECASE)
 _INNER_SIGN = re.compile(r"\n *+(?:[-*+]|\d+[.)]) ++(?:\[[ xX]\]|✅|\W{0,2}(?i:next)\b)")
@@ -28,6 +35,8 @@ class Sorter:
     def place_for(self, meaning: Meaning, name: str, parent: Place) -> Place:
         role = meaning.role
         if role == "mixed" and parent.field in LISTS and not parent.loose:
+            return parent
+        if parent.field == "blocked" and name.lower() in _STILL_BLOCKING:
             return parent
         state = "done" if self.is_message and meaning.exact else "now"
         field = {"state": state, "context": "facts", "last": "done"}.get(role, role)
@@ -51,7 +60,7 @@ class Sorter:
             return False
         # "Completed: 2" is a count and "Completed: 2026-01-05" a date.
         is_figure = not any(map(str.isalpha, value)) or signs.DATE.fullmatch(value)
-        return role != "mixed" and not is_figure
+        return role != "mixed" and not is_figure and value != "null"
 
     def sort(self, blocks: Iterable[Block], section: Place, depth: int = 0) -> None:
         _Section(self, section, depth).sort(blocks)
@@ -65,20 +74,31 @@ class _Section:
         self.is_fresh = False
         # A label with a value holds for the rest of its paragraph and a list right below.
         self.inline: Place | None = None
+        self.intro = ""
 
     def sort(self, blocks: Iterable[Block]) -> None:
-        for block in blocks:
-            if block.type == "paragraph":
-                self.inline = None
-                self._paragraph(block.text)
+        for is_list, run in groupby(blocks, lambda block: block.type == "item"):
+            if is_list:
+                self._list(list(run))
                 continue
+            for block in run:
+                if block.type == "paragraph":
+                    self.inline, self.intro = None, block.text
+                    self._paragraph(block.text)
+                    continue
+                store = self.draft.keep if block.type == "quoted" else self.draft.put
+                store(self.inline or self.place, block.text)
+                self.is_fresh = False
+
+    def _list(self, items: list[Block]) -> None:
+        above = f"{self.section.heading[:80]} {self.intro[-79:]}"
+        shown = evidence.field_of([item.text for item in items], above)
+        for item in items:
             place, self.is_fresh = self.inline or self.place, False
-            if block.type == "item":
-                self._item(block, place)
-            elif block.type == "quoted":
-                self.draft.keep(place, block.text)
-            else:
-                self.draft.put(place, block.text)
+            is_unsorted = not place.field and not place.sealed
+            if shown and is_unsorted and (shown == "files" or evidence.is_deed(item.text)):
+                place = place.to(shown)
+            self._item(item, place)
 
     def _paragraph(self, text: str) -> None:
         lines = text.split("\n")
@@ -135,7 +155,7 @@ class _Section:
         self.inline = None
         is_short = len(name.split()) <= LONGEST_LABEL
         meaning = headings.meaning(name, loosely=is_short)
-        if meaning and (_counts(meaning.role, self.section) or meaning.role == "facts"):
+        if meaning and (_counts(meaning.role, name, self.section) or meaning.role == "facts"):
             self.draft.end_lead()
             self.place = self.sorter.place_for(meaning, name, self.section)
             if meaning.aside:
@@ -150,8 +170,11 @@ class _Section:
         self, label: signs.Label, within: Place, *, on_item: bool
     ) -> tuple[Place, str] | None:
         """Where a label sends its value, unless it is only a topic."""
-        is_heading = within.loose and not label.value and len(label.name.split()) <= LONGEST_LABEL
-        if not (meaning := headings.meaning(label.name, loosely=is_heading)):
+        is_short = len(label.name.split()) <= LONGEST_LABEL
+        is_heading = within.loose and not label.value
+        is_next = label.name.lower().startswith("next ") and (within.loose or not on_item)
+        loosely = is_short and (is_heading or is_next)
+        if not (meaning := headings.meaning(label.name, loosely=loosely)):
             return None
         if meaning.role == "last":
             meaning = replace(meaning, role="written_at")
@@ -159,8 +182,7 @@ class _Section:
         if on_item and not within.loose and (within.field or within.sealed):
             counts = role in _ON_ANY_ITEM and role != within.field
         else:
-            is_footer = role == "written_at" and "update" in label.name.lower()
-            counts = is_footer or _counts(role, within)
+            counts = _counts(role, label.name, within)
         if not counts or (value and not self.sorter.suits(role, value)):
             return None
         place = self.sorter.place_for(meaning, label.name, within)
@@ -216,8 +238,9 @@ class _Section:
         return _marked(place, row.status), " — ".join(row.cells)
 
 
-def _counts(role: str, within: Place) -> bool:
-    return within.loose or role in _ANYWHERE
+def _counts(role: str, name: str, within: Place) -> bool:
+    is_of_the_run = role in ("now", "facts", "written_at") and _OF_THE_RUN.search(name)
+    return within.loose or role in _ANYWHERE or bool(is_of_the_run)
 
 
 def _marked(place: Place, mark: str | None) -> Place:

@@ -38,12 +38,14 @@ _SYMBOLS = {"done": "✅✓✔☑", "in_flight": "🚧🔄🟡🔨", "next": "�
 _BY_SYMBOL = {symbol: field for field, symbols in _SYMBOLS.items() for symbol in symbols}
 _STATUS = re.compile(
     r"[\W_]*+(?:(?P<next>not (?:yet|started|done|implemented|complete)|to ?do|pending|planned"
-    r"|queued|next)|(?P<in_flight>in[ _-](?:progress|flight|review)|wip|partial(?:ly)?|started"
-    r"|ongoing)|(?P<blocked>blocked|waiting)"
-    r"|(?P<done>done|completed?|finished|shipped|merged|fixed|implemented|deployed))\b",
+    r"|queued|deferred|next)|(?P<in_flight>in[ _-](?:progress|flight|review)|wip"
+    r"|partial(?:ly)?|started|ongoing)|(?P<blocked>blocked|waiting)"
+    r"|(?P<done>(?:verified |fully )?"
+    r"(?:done|completed?|finished|shipped|merged|fixed|implemented|deployed)))\b",
     re.IGNORECASE,
 )
 _CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013]| - )([^()\[\]:—\u2013]{3,20})[)\]*]*$")
+_INNER_STATUS = re.compile(r"[✅✓✔🚧🔄⏳](.+)|[\d):—\u2013] ([A-Z][A-Z &]{3,30})(?: \(.*\))?$")
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,16 @@ def mark_of(line: str) -> str | None:
     words = closing[1] if closing else re.split("[✅✓✔🚧🔄⏳]", tail)[-1]
     found = _STATUS.fullmatch(words.strip("*_ ")) if words != tail else None
     return found.lastgroup if found else None
+
+
+def heading_mark(text: str) -> str | None:
+    """A heading may also have its status in the middle, or in capitals at its end."""
+    if mark := mark_of(text):
+        return mark
+    inner = _INNER_STATUS.search(text[: headings.LONGEST])
+    found = inner and _STATUS.match(inner[1] or inner[2])
+    mark = found.lastgroup if found else None
+    return None if mark == "done" and headings.doubts(text) else mark
 
 
 def status_of(cell: str) -> str | None:

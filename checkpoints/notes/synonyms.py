@@ -28,7 +28,15 @@ PROPOSALS = """
 """
 CONDITIONS = """
     when once if until after before be being get needs must should will would could how no
-    unverified untested attempted reverted breaking cuando quando ser será wenn werden если когда
+    unverified untested attempted reverted breaking expected example examples cuando quando ser será
+    wenn werden если когда
+"""
+# List items that open with these report work, where no heading says what the list is.
+DEEDS = """
+    added built changed committed completed configured converted created deleted deployed
+    documented extended extracted finished fixed implemented installed integrated merged migrated
+    moved published pushed rebuilt refactored removed renamed replaced rewrote shipped updated
+    upgraded wired wrote
 """
 
 SYNONYMS = {
@@ -43,7 +51,8 @@ SYNONYMS = {
         what this is, what this project is …, what we're doing, what we are doing, … trying to do,
         … trying to achieve, objetiv* …, … objetiv*, proposito, obiettiv* …, ziel …, zielsetzung,
         цели …, hedef …, amaç …, mål, cíl, мета, الهدف, लक्ष्य, เป้าหมาย, … 目标 …, … ゴール,
-        … 목표 …, 任务, 目的 …
+        … 목표 …, 任务, 目的 …, overall task, main task, objective and scope,
+        what this project does …, … mission
     """,
     "now": """
         now, right now, status, … status, status …, current state …, … current state,
@@ -71,7 +80,10 @@ SYNONYMS = {
         현재 작업, 현재 상태 …, 현재 상황, 상태, статус …, состояние …, … состояние, текущий этап …,
         где остановились …, где мы …, поточний стан …, الحالة …, สถานะ*, … 当前阶段 …, … 项目状态 …,
         状态 …, 一句话 …, … 現在地 …, … 状況, ステータス, いま …, 현재 …, … 현황, 요약,
-        当前任务阶段
+        当前任务阶段, current milestone …, current work …, current step …, current wave …,
+        current session, current progress, … status summary, … state summary, where it stands …,
+        where things are now, … right now, where you are …, active context, active focus,
+        fase saat ini
     """,
     "done": """
         done, … done …, completed, … completed …, complete, finished, … finished, shipped,
@@ -114,7 +126,16 @@ SYNONYMS = {
         تم إنجازه, … 完成的 …, … 完成了 …, … 最近完成 …, … 本次完成 …, … 本轮完成 …, … 完成内容 …,
         … 完成事项 …, … 已修复 …, … 已解决 …, … 已做 …, … 变更, … 改动, … 完了済み …, 完了タスク,
         完了事項, … やったこと …, 実施内容 …, 対応済み …, … 変更内容, … 変更点, … 한 일, … 한 것,
-        … 변경 사항, 최근 작업 …
+        … 변경 사항, 최근 작업 …, completed this session, work completed this session,
+        done this session, done so far, completed so far, completed tasks, completed steps,
+        completed phases, last completed step, last completed task, just completed, just finished,
+        … fully working …, … already working …, … now working, … verified working,
+        … confirmed working, working, … applied, … milestone history, … phase history,
+        … session history, … version history, … release history, session update …, activity log,
+        progress log, progress made …, what we completed, what i completed, what was verified …,
+        … what was done …, … what we did …, … what changed …, … what's built …, … what works …,
+        features built …, features added …, this session …, previous work …, prior work …,
+        what's been done, what has been done
     """,
     "in_flight": """
         in flight, … in flight …, inflight, in progress, … in progress …, wip, work in progress,
@@ -127,7 +148,8 @@ SYNONYMS = {
         … mostly done …, mid edit, … em andamento …, … em curso …, … en curso …, … en progreso …,
         en proceso …, … en cours …, … in arbeit …, laufend* …, in bearbeitung, … in corso …, bezig,
         pågår, w trakcie …, … в работе …, … в процессе …, незавершен* …, в роботі, đang …, sedang …,
-        قيد التنفيذ, … 正在 …, 対応中 …, 仕掛かり …, … 진행 중 …, 작업 중 …
+        قيد التنفيذ, … 正在 …, 対応中 …, 仕掛かり …, … 진행 중 …, 작업 중 …, active tasks,
+        active threads, active workstreams, … being worked on …, … being built …
     """,
     "next": """
         next, next step, next steps, … next step …, … next steps …, next action, next actions,
@@ -169,7 +191,12 @@ SYNONYMS = {
         дальнейш* …, … продолжить …, … сделать, наступн* …, الخطوات التالية, अगले कदम, ขั้นตอนถัดไป,
         … 下次 …, … 剩余 …, … 遗留 …, … 待做 …, … 待处理 …, … 後續 …, … 下一阶段 …, 次回 …,
         … 残作業 …, … 残課題 …, … 未着手 …, … 未実装 …, … 未対応 …, … やること …, 再開 …, … 할 일 …,
-        미완료 …, 향후 …, 이어서 …, следующий шаг, следующие шаги
+        미완료 …, 향후 …, 이어서 …, следующий шаг, следующие шаги, pending todos, pending tasks,
+        pending work, pending items, remaining tasks, remaining steps, next milestone, next phase,
+        next goal, next priority, … done next …, … stubbed …, stubs, … not verified …,
+        … not tested …, unverified …, untested …, to make …, to complete …, … ticket breakdown,
+        … implementation plan, … migration plan, … action plan, … execution plan, … enhancements,
+        … wishlist, manual steps …, … steps to finish …, when you return …, when you come back …
     """,
     "blocked": """
         blocked, blocked by, blocked on, blocker, blockers, … blocker …, … blockers …, blocking …,
@@ -190,7 +217,10 @@ SYNONYMS = {
         en attente …, offene probleme …, bekannte fehler …, problemi noti …, problemi aperti …,
         bekende problemen, kända problem, znane problemy …, bilinen sorunlar …, … блокер* …,
         проблемы, открытые проблемы …, відомі проблеми, vấn đề …, kendala …, … 卡在 …, … 卡点 …,
-        … 当前问题 …, … 已知問題 …, 課題, 既知の課題 …, … 블로커 …, 알려진 문제 …, 미해결 …
+        … 当前问题 …, … 已知問題 …, 課題, 既知の課題 …, … 블로커 …, 알려진 문제 …, 미해결 …,
+        … bugs conocidos …, … bugs conhecidos …, open blockers, active blockers, … concerns,
+        … action required …, … actions required …, … needs a human …, … needs owner …,
+        … needs you …, … what's broken …
     """,
     "decisions": """
         decision, decisions, … decisions …, decision log, decisions made, decided, … decided,
@@ -200,7 +230,9 @@ SYNONYMS = {
         … trade offs, … tradeoffs, … rationale, … decisoes …, … decisiones …, decisão …,
         … décisions …, … entscheidung* …, … decisioni …, … besluiten, beslut, rozhodnutí,
         … decyzje …, … kararlar* …, … решения …, … рішення, … quyết định …, … keputusan …, القرارات,
-        … 判断, … 결정* …
+        … 判断, … 결정* …, kritik teknik kararlar, teknik kararlar, technical decisions,
+        design decisions, architecture decisions, architectural decisions, locked decisions,
+        recommended direction, chosen …
     """,
     "dead_ends": """
         dead end, dead ends, … dead ends …, failed approaches, failed …, … failed, what failed …,
@@ -211,7 +243,7 @@ SYNONYMS = {
         … discarded …, … ruled out …, alternatives considered, … negative results …, … descartad* …,
         tentativas …, intentos fallidos …, … pas marché …, … pas fonctionné …,
         … nicht funktioniert …, verworfen* …, … не работало, … 失败尝试 …, … 走不通 …, … 已排除 …,
-        … 試したこと …, … 시도* …
+        … 試したこと …, … 시도* …, … reverted, … do not redo …
     """,
     "facts": """
         facts, … facts …, facts established, don't re derive, don't re derive …, do not re derive …,
@@ -242,7 +274,10 @@ SYNONYMS = {
         주의 사항, … правила …, … ограничения …, … нюансы, подводные камни …, окружение, контекст …,
         важно …, … 约束 …, … 约定 …, … 限制 …, … 风险 …, … 规则, … 环境, … 坑 …, … 易错点, 注意 …,
         背景 …, … 备注, … 制約 …, … ルール, 前提 …, … 環境, … ハマり …, … 落とし穴 …, 申し送り …,
-        주의* …, … 제약* …, … 규칙, … 환경, … 함정
+        주의* …, … 제약* …, … 규칙, … 환경, … 함정, environment notes, session notes,
+        … blocking constraints …, … anti patterns …, … rule, … risk, … constraint, … research flags,
+        … diagnosis …, … root cause …, … root causes, … things to watch …, … be aware …,
+        … principles, … guardrails …, … boundaries
     """,
     "files": """
         files, … files …, file changes, files changed, … files changed …, files touched,
@@ -256,7 +291,9 @@ SYNONYMS = {
         … dateien …, file principali, file chiave, … bestanden, … filer, … soubory, … pliki …,
         … dosyalar* …, … tệp …, … berkas …, … places to read …, … to read first, … 文件, … 檔案,
         … ファイル, … 파일, … файлы …, … файли, الملفات, … 文件清单 …, … 文件列表 …, … 文件索引 …,
-        … 关键文件 …, … ファイル一覧, … 파일 목록, 变更文件, 修改文件
+        … 关键文件 …, … ファイル一覧, … 파일 목록, 变更文件, 修改文件, required reading …,
+        read first, reading order, … documents, … docs, documentation available,
+        uncommitted files …, … files updated …
     """,
     "agents": """
         agents, sub agents, subagents, sub agents …, subagents …, active agents, running agents,
@@ -312,7 +349,8 @@ SYNONYMS = {
         pre risk checkpoint, handoff, progresso, progreso, fortschritt, прогресс, 进度, 進捗,
         진행 상황, … checklist, … roadmap, … tracker, task board, work items, … progres …,
         progresso …, progreso …, avance, avancement, voortgang, postęp, ilerleme, tiến độ …, … 进度,
-        進捗 …, 里程碑
+        進捗 …, 里程碑, … checklist …, … roadmap …, … milestones, phase overview, phase summary,
+        … task list, … tracking
     """,
     # These hold a field's word, or sit under its heading, without being that field.
     "other": """
@@ -334,6 +372,7 @@ SYNONYMS = {
         … git status, … project structure, tests run …, tests executed …, testes …, pruebas …,
         tests ejecutados …, открытые вопросы …, проверка …, … 完成标准 …, … 完成条件 …,
         … 完成定义 …, … 验收 …, … 待决定 …, … 待决策 …, … 完了条件 …, … 未決定 …, … 완료 기준 …,
-        … 완료 조건 …
+        … 완료 조건 …, roadmap evolution, resume file, … test checklist …, … testing checklist …,
+        … qa checklist …, how to test …, how to verify …
     """,
 }

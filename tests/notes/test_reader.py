@@ -64,6 +64,10 @@ def test_each_sample_lands_in_its_fields(sample):
         ("완료 기준", "other"),
         ("完了条件", "other"),
         ("Decisiones pendientes", "other"),
+        ("What will be done next", "next"),
+        ("Blocking constraints", "facts"),
+        ("Required reading", "files"),
+        ("Manual test checklist for the gate", "other"),
     ],
 )
 def test_a_heading_is_known_by_its_words(heading, role):
@@ -121,6 +125,44 @@ def test_shapes(text, note):
     assert read(text).note == note
 
 
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        ("## Shed\n- `shed/door.py` — hinges\n- peas.md", "files"),
+        ("## Shed\n- Node.js\n- peas.example.org", "other"),
+        ("## File structure\n- shed/door.py\n- shed/peas.py", "other"),
+        ("## Shed\n- Built a door\n- Moved the peas", "done"),
+        ("## Shed\n- Built a door\n- Moved the rake\n- Sow peas", "other"),
+        ("## Shed\n- Built a door\n- Wired a lamp\n- Moved peas, but not all", "other"),
+        ("## Shed\n- Built a door\n- Moved the rake\n  - [ ] peas", "next"),
+        ("## Shed\n- Fixed width\n- Green\n- Built for peas\n- Small\n- Dry", "other"),
+        ("## Expected outcome\n- Built a door\n- Moved the peas", "other"),
+        ("## Shed\nBy May we should have:\n- Built a door\n- Moved the peas", "other"),
+        ("## Next\n- Updated labels\n- Updated peas", "next"),
+        ("## Bed 2 ✅ COMPLETE & CHECKED\n- peas", "done"),
+        ("## Bed 2 IN PROGRESS\n- peas", "in_flight"),
+        ("## Bed 2 NOT COMPLETE\n- peas", "next"),
+        ("## Bed 2: Watering rules ✅\n- peas", "done"),
+        ("## Blockers\n### Open\n- peas", "blocked"),
+        ("## Bed 2: Where we are\npeas", "now"),
+        ("## Accumulated Context\n### Soil\n- peas", "facts"),
+        ("## Done\n- dig\n\n**Stopped at**: peas", "now"),
+        ("## Done\n- dig\n\n**Status**: peas", "done"),
+        ("## Done\n- dig\n\n**Next useful job**: peas", "next"),
+        ("## Done\n- **Next page button**: peas", "done"),
+        ("**Completed this session:** peas", "done"),
+        ("| Bed | Status |\n|-|-|\n| peas | Verified complete |", "done"),
+    ],
+)
+def test_evidence_in_and_around_a_passage_sorts_it(text, field):
+    assert [name for name, value in read(text).note.items() if "peas" in str(value)] == [field]
+
+
+def test_a_footer_gives_the_date():
+    note = read("## Next\n- plant\n\n---\n*Generated: 2026-04-03-1430*").note
+    assert note == {"next": ["plant"], "written_at": "2026-04-03-1430"}
+
+
 def test_a_log_that_grows_downwards_is_read_from_its_end():
     note = read("## May 2, 2026\n- Next: dig\n\n## June 1, 2026\n- Next: plant").note
     assert (note["next"], note["written_at"]) == (["plant"], "June 1, 2026")
@@ -160,6 +202,11 @@ LINES = [
         "@ status:",
         "@ completed:",
         "Next — @",
+        "Next @: @",
+        "Added @",
+        "@/a.py",
+        "## @: Where we are",
+        "## Context",
         "Type (@): quick",
     ),
 ]
