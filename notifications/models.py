@@ -110,7 +110,7 @@ class Delivery(models.Model):
         SENT = "sent"
         FAILED = "failed"
         DROPPED = "dropped", "Dropped: the run moved on"
-        PRINTED = "printed", "Not sent: printed, as EMAIL_URL is unset"
+        PRINTED = "printed", "Printed, not sent"
 
     id = models.UUIDField(primary_key=True, default=time_ordered_id)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")

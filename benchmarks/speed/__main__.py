@@ -2,10 +2,7 @@ import argparse
 
 from benchmarks.speed import measures
 
-MEASURES = {
-    measure.__name__: measure
-    for measure in (measures.checkpoints, measures.alerts, measures.size, measures.idle)
-}
+MEASURES = ["checkpoints", "alerts", "size", "review", "outage", "idle"]
 STACKS = ["sqlite", "postgres"]
 
 parser = argparse.ArgumentParser("make bench", description="Measure Runhold's speed.")
@@ -15,5 +12,5 @@ options = parser.parse_args()
 
 for stack in options.stack or STACKS:
     for name in options.only or MEASURES:
-        for what, figure, reached in MEASURES[name](stack):
+        for what, figure, reached in getattr(measures, name)(stack):
             print(f"{stack:9}{what:34}{'ok  ' if reached else 'MISS'}  {figure}", flush=True)

@@ -17,7 +17,7 @@ from benchmarks.speed.stack import inside, installation, web_with_floor
 from runhold_client import Runhold
 from runhold_client.connection import Connection
 from tests.support.receivers import HttpReceiver
-from tests.support.services import eventually
+from tests.support.services import Redis, eventually
 from tests.support.site import Approver, Site
 
 Line = tuple[str, str, bool]
@@ -151,6 +151,34 @@ def _costs(site: Site) -> dict[str, float]:
     return costs
 
 
+def review(stack: str) -> Iterator[Line]:
+    with installation(stack) as site:
+        site.serve()
+        run = site.api("POST", "/runs", {"goal": "Is long and large"}).json()
+        drive(site.port, [_checkpoints_of(site, run)], seconds=300, most=9_999)
+        rows = [{"id": n, "text": "x" * 80} for n in range(48_000)]
+        for route, body in [("checkpoints", {"state": rows}), ("stop", {"reason": "error"})]:
+            site.api("POST", f"/runs/{run['id']}/{route}", body, run["lease"]).raise_for_status()
+        page = partial(Approver(site.url, "dana").http.get, run["review_url"])
+        took, weight = median(_timed(page) for _ in range(11)), len(page().content) / 1000
+        yield "Review: 10,000 checkpoints, 5 MB", f"{_ms(took)}; {weight:.0f} KB", took <= 1
+
+
+def outage(stack: str) -> Iterator[Line]:
+    if stack != "postgres":
+        return
+    with closing(Redis()) as redis, installation(stack, redis) as site:
+        site.serve()
+        for name, begin, end in [
+            ("frozen", redis.freeze, redis.thaw),
+            ("down", redis.close, redis.start),
+        ]:
+            begin()
+            worst = max(_timed(site.stopped_run) for _ in range(200))
+            end()
+            yield f"Start and stop, Redis {name}", f"worst {_ms(worst)}", worst <= 0.5
+
+
 def idle(stack: str) -> Iterator[Line]:
     if stack != "sqlite":
         return
@@ -169,7 +197,10 @@ def idle(stack: str) -> Iterator[Line]:
 
 
 def _new_run(site: Site) -> Target:
-    run = site.api("POST", "/runs", {"goal": "Saves checkpoints"}).json()
+    return _checkpoints_of(site, site.api("POST", "/runs", {"goal": "Saves checkpoints"}).json())
+
+
+def _checkpoints_of(site: Site, run: dict[str, Any]) -> Target:
     headers = {"Authorization": f"Bearer {site.token}", "Runhold-Lease": run["lease"]}
     return Target(f"/api/v1/runs/{run['id']}/checkpoints", headers, BODY)
 

@@ -14,14 +14,14 @@ from tests.support.site import REPOSITORY, Site
 
 
 @contextmanager
-def installation(stack: str) -> Iterator[Site]:
+def installation(stack: str, redis: Redis | None = None) -> Iterator[Site]:
     with ExitStack() as cleanup:
         # One token sends everything here, which no real one would.
         environment = {"RUNHOLD_RATE_LIMIT": "100000"}
         if stack == "postgres":
             postgres = cleanup.enter_context(closing(Postgres(durable=True)))
             environment["DATABASE_URL"] = postgres.new_database()
-            environment["REDIS_URL"] = cleanup.enter_context(closing(Redis())).url
+            environment["REDIS_URL"] = (redis or cleanup.enter_context(closing(Redis()))).url
         folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="runhold-bench-"))
         site = cleanup.enter_context(closing(Site(folder, **environment)))
         site.add_user("dana")

@@ -89,6 +89,13 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         own = route("<int:agent_id>/connect/", connect.connect, "checkpoints_agent_connect")
         return [own, *super().get_urls()]
 
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        # Saving leads to the new tokens, whichever button is pressed.
+        buttons = {"show_save_and_continue": False, "show_save_and_add_another": False}
+        return super().add_view(request, form_url, buttons | (extra_context or {}))
+
     def response_add(
         self, request: HttpRequest, obj: Agent, post_url_continue: str | None = None
     ) -> HttpResponse:

@@ -36,6 +36,8 @@ def confirm_rejection(request: HttpRequest, chosen: QuerySet[Run]) -> HttpRespon
     if not 0 < len(runs) <= limits.PAGE:
         messages.warning(request, f"Choose from 1 to {limits.PAGE} stopped or approved runs.")
         return redirect(request.get_full_path())
+    if left_out := chosen.count() - len(runs):
+        messages.warning(request, f"{left_out} left out: only stopped or approved runs are listed.")
     return page(request, "register/reject", title="Reject these runs?", runs=runs)
 
 

@@ -16,7 +16,7 @@ register.filter("person", policy.label)
 
 @register.filter
 def relative(moment: datetime) -> str:
-    """ "3 minutes ago" or "in 2 hours", with the exact time behind it."""
+    """As in "3 minutes ago" or "in 2 hours", with the exact time behind it."""
     seconds = (timezone.now() - moment).total_seconds()
     words = f"{text.duration(seconds)} ago" if seconds >= 0 else f"in {text.duration(-seconds)}"
     exact = formats.date_format(timezone.localtime(moment), "DATETIME_FORMAT")

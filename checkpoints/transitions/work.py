@@ -126,9 +126,9 @@ def save_checkpoint(
         return checkpoint.seq
 
     receipt = calls.perform(call, run_id, act)
-    return receipt, receipt.run.checkpoints.get(seq=receipt.number) if receipt.repeated else saved[
-        0
-    ]
+    if receipt.repeated:
+        return receipt, receipt.run.checkpoints.get(seq=receipt.number)
+    return receipt, saved[0]
 
 
 def _attach_note(checkpoint: Checkpoint, given: inputs.Note) -> None:

@@ -116,7 +116,7 @@ class Migration(migrations.Migration):
                             ("sent", "Sent"),
                             ("failed", "Failed"),
                             ("dropped", "Dropped: the run moved on"),
-                            ("printed", "Not sent: printed, as EMAIL_URL is unset"),
+                            ("printed", "Printed, not sent"),
                         ],
                         default="pending",
                         max_length=10,

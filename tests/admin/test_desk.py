@@ -125,7 +125,9 @@ def test_the_register_searches_and_filters(api, approver):
 def test_bulk_rejection_is_confirmed_and_bound_to_revisions(api, approver, owner):
     workers = [stopped(api), stopped(api), api.start()]
     chosen = {"action": "reject", "_selected_action": [worker.id for worker in workers]}
-    shown = re.findall(r'name="shown" value="(.+?)"', approver.client.post(RUNS, chosen).text)
+    confirmation = approver.client.post(RUNS, chosen).text
+    assert "1 left out" in confirmation
+    shown = re.findall(r'name="shown" value="(.+?)"', confirmation)
     owner.client.post(f"{RUNS}reject/", {"shown": shown})
     assert not Run.objects.filter(status="rejected").exists()
     ok(workers[1].finish())

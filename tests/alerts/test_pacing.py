@@ -46,7 +46,7 @@ def test_without_a_mail_server_mail_is_printed_and_shown_as_not_sent(worker, adm
     ok(worker.stop())
     deliver()
     assert worker.view()["review_url"] in capsys.readouterr().out
-    assert "Not sent: printed" in administrator.read("/admin/notifications/delivery/")
+    assert "Printed, not sent" in administrator.read("/admin/notifications/delivery/")
 
 
 def test_nobody_with_an_address_is_a_visible_failure(worker, smtp, administrator):
