@@ -17,6 +17,8 @@ LANES = 16
 RECIPIENTS = 8
 BURST = 5
 LARGEST_DIGEST = 2000
+# Deliveries that fall due in the same instant go in the order of their events.
+IN_TURN = ("due_at", "event_id")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def next_round(channel: Channel, now: datetime) -> list[Load]:
     pending = channel.deliveries.filter(status=Delivery.Status.PENDING).select_related("event")
     due = pending.filter(due_at__lte=now)
     if not transports.named(channel.kind).paced:
-        return _one_for_each_run(list(due.order_by("due_at")[:LANES]))
+        return _one_for_each_run(list(due.order_by(*IN_TURN)[:LANES]))
     longest_waiting = due.values_list("recipient").annotate(since=Min("due_at")).order_by("since")
     return [
         _for_reader(pending.filter(recipient=to), now) for to, _ in longest_waiting[:RECIPIENTS]
@@ -63,11 +65,11 @@ def _one_for_each_run(deliveries: list[Delivery]) -> list[Load]:
 
 
 def _for_reader(pending: QuerySet[Delivery], now: datetime) -> Load:
-    first = pending.filter(due_at__lte=now).order_by("due_at", "id")[0]
+    first = pending.filter(due_at__lte=now).order_by(*IN_TURN)[0]
     if first.event is None:
         return Load([first])
     # Those that are backing off count too, or an outage would end in a flood.
-    waiting = list(pending.exclude(event=None).order_by("due_at", "id")[:LARGEST_DIGEST])
+    waiting = list(pending.exclude(event=None).order_by(*IN_TURN)[:LARGEST_DIGEST])
     if len(waiting) > BURST:
         return Load(sorted(waiting, key=lambda delivery: delivery.id))
     earlier = Delivery.objects.filter(

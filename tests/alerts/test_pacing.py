@@ -185,3 +185,11 @@ def test_those_who_were_told_can_hear_how_it_ended(api, approver, owner, receive
     assert told == ["run.stopped", "run.approved", "run.completed"]
     subjects = [mail["Subject"] for mail in smtp.to("olga@example.com")]
     assert subjects == ["[Runhold] Approved: k", "[Runhold] Completed: k"]
+
+
+def test_alerts_of_one_instant_arrive_in_the_order_of_their_events(api, smtp, after):
+    for key in "abcde":
+        ok(api.start(key=key).stop())
+    for _ in range(5):
+        after(seconds=1)
+    assert "".join(mail["Subject"][-1] for mail in smtp.mail) == "abcde"
