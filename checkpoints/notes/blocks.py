@@ -26,7 +26,7 @@ _MARKER = re.compile(r" *(?:[-*+]|\d+[.)])(?: {1,4}(?! )|\s|$)")
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    type: Literal["heading", "paragraph", "item", "code", "quoted", "open_tag", "close_tag"]
+    type: Literal["heading", "paragraph", "item", "code", "quoted", "rule", "open_tag", "close_tag"]
     text: str
     level: int = 0
     marker: str = ""
@@ -120,6 +120,8 @@ def blocks_of(text: str) -> Iterator[Block]:
                 yield Block("quoted", re.sub(r"(?m)^> ?", "", quoted))
             case "fence" | "code_block":
                 yield Block("code", "\n".join(source).rstrip())
+            case "hr":
+                yield Block("rule", "")
             case "open_tag":
                 yield Block("open_tag", token.content)
             case "close_tag":

@@ -24,6 +24,12 @@ class Place:
     # Boxes and ticks count for nothing here, as in a list of tests.
     sealed: bool = False
     outdated: bool = False
+    # In a log, what is told in the past is done.
+    is_log: bool = False
+
+    @property
+    def is_unsorted(self) -> bool:
+        return not self.field and not self.sealed
 
     def to(self, field: str | None) -> "Place":
         return replace(self, field=field, loose=False, sealed=False)

@@ -4,9 +4,9 @@ import json
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from checkpoints.notes import headings, signs
+from checkpoints.notes import headings, places, signs
 from checkpoints.notes.blocks import Block
 from checkpoints.notes.draft import LISTS, Place
 from checkpoints.notes.passages import Sorter
@@ -19,11 +19,14 @@ _DIVIDER = re.compile(r": |\uff1a| [—\u2013|-] |—")
 _STATE_TITLE = re.compile(r"\W{0,4}STATE(?:\.md)? ?[—\u2013:-] ?(.+)")
 _KIND_TITLE = re.compile(r"(milestone|periodic|pre.?risk|quick) checkpoint", re.IGNORECASE)
 _STEP = re.compile(r"\W{0,4}\w{1,12} \d")
+# An entry of a log that has no full date.
+_SITTING = re.compile(
+    rf"\W{{0,4}}(?:session|sess[aã]o|sesi[oó]n|iteration|round|checkpoint|{signs.MONTH}) ?#?\d",
+    re.I,
+)
 LONGEST_NAME = 7
 _HEADINGS = Place("Headings")
 _TAG_LEVEL = 0
-# Under Done, "Pricing rules" and "Sync status" name a piece of the work.
-_ALSO_TOPICS = ("now", "state", "goal", "facts", "context", "access")
 _STAGES = ("done", "in_flight", "next")
 
 
@@ -37,11 +40,18 @@ class _Frame:
 
 class Outline:
     def __init__(self, sorter: Sorter, blocks: list[Block]) -> None:
-        self.sorter, self.draft, self.blocks = sorter, sorter.draft, blocks
+        self.sorter, self.draft = sorter, sorter.draft
+        self.blocks, self.footer = _body_and_footer(blocks)
         self.frames = [_Frame(-1, TOP, claims=False)]
         self.open_tags: list[int] = []
         self.heading_date: str | None = None
         found = [block for block in blocks if block.type == "heading"]
+        # A step or a subsection may give its status on its first line.
+        self.statuses = {
+            id(block): signs.opening_status(below.text)
+            for block, below in pairwise(self.blocks)
+            if block.type == "heading" and (block.level > 2 or _STEP.match(block.text))
+        }
         self.title = found[0] if found and found[0].level == 1 else None
         self.title_is_alone = sum(block.level == 1 for block in found) == 1
         self.newest = _newest_entry([block for block in found if self._is_entry(block)])
@@ -55,6 +65,8 @@ class Outline:
             for block in run:
                 self.draft.end_lead()
                 self._enter(block)
+        self.draft.end_lead()
+        self.sorter.sort(self.footer, TOP)
         self.draft.written_at = self.draft.written_at or self.heading_date
 
     def _enter(self, block: Block) -> None:
@@ -80,7 +92,7 @@ class Outline:
         text = block.text[: headings.LONGEST]
         date = signs.DATE.search(text)
         meaning = date and headings.meaning(_DIVIDER.split(text)[0], loosely=date.start() > 3)
-        return bool(date) and (not meaning or meaning.role == "mixed")
+        return bool(date) and (not meaning or meaning.role in places.MIXED)
 
     def _title(self, block: Block) -> tuple[Place, bool]:
         text = block.text
@@ -95,10 +107,10 @@ class Outline:
             self.draft.put(TOP.to("goal"), state[1])
             return TOP, False
         meaning = headings.meaning(_DIVIDER.split(rest)[0])
-        if meaning and meaning.role not in ("state", "mixed"):
+        if meaning and meaning.role not in ("state", "plan", *places.MIXED):
             if not self.title_is_alone or meaning.role == "goal":
                 return self._section(block)[0], not self.title_is_alone
-            if meaning.role in LISTS:
+            if meaning.role in (*LISTS, "changes", "problems"):
                 return self._section(block)
         if not meaning or meaning.aside or _DIVIDER.search(rest):
             place = replace(TOP, heading=text or TOP.heading)
@@ -113,10 +125,12 @@ class Outline:
                 place = Place(storable(json.loads(text.removeprefix(OTHER))), sealed=True)
                 self.draft.open(place)
                 return place, True
-        is_firm = parent.claims and parent.place.field in LISTS and not parent.place.loose
-        if not is_firm and self._is_entry(block):
+        is_firm = parent.claims and places.is_firm(parent.place)
+        # Under Now, "Pump (fitted 2026-04-02)" is a part, and no entry of a log.
+        is_dated_part = parent.claims and parent.place.field and "(" in text
+        if not is_firm and not is_dated_part and self._is_entry(block):
             return self._entry(block, parent.place), False
-        mark = signs.heading_mark(text)
+        mark = signs.heading_mark(text) or self.statuses.get(id(block))
         name, *value = _DIVIDER.split(text, maxsplit=1)
         meaning = None if signs.BOX.match(text) else headings.meaning(name)
         if meaning is None and not signs.BOX.match(text):
@@ -125,11 +139,9 @@ class Outline:
             is_topic = is_firm and (len(text.split()) > 4 or re.match(r"\W*\d", text))
             meaning = headings.meaning(text, loosely=not is_topic)
             # In "Wave 2: Project rules ✅" the status outranks a field's word.
-            if mark and meaning and meaning.role in _ALSO_TOPICS and _STEP.match(text):
+            if mark and meaning and meaning.role in places.TOPICS and _STEP.match(text):
                 meaning = None
-            elif not meaning and not is_firm and not mark:
-                meaning = _after_divider(text)
-        if meaning and not meaning.exact and meaning.role in _ALSO_TOPICS and is_firm:
+        if meaning and parent.claims and places.is_part(meaning, name, parent.place):
             meaning = None
         if meaning:
             place = self.sorter.place_for(meaning, name.strip("*: "), parent.place)
@@ -137,13 +149,14 @@ class Outline:
             tells = meaning.exact or is_firm or len(text.split()) > LONGEST_NAME
             self._carry(place, meaning.aside, tells=tells)
             self.draft.put(place, "".join(value))
-            return place, meaning.role != "mixed"
+            return place, meaning.role not in places.MIXED
         if mark and not parent.place.sealed and (not is_firm or parent.place.field in _STAGES):
             place = parent.place.to(mark)
         elif parent.claims or parent.place.outdated:
             place = parent.place
         else:
-            place = Place(text or TOP.heading)
+            is_log = parent.place.is_log or bool(_SITTING.match(text))
+            place = Place(text or TOP.heading, is_log=is_log)
             self.draft.open(place)
             return place, True
         self.draft.lead(place, text)
@@ -166,20 +179,20 @@ class Outline:
             self.heading_date = self.heading_date or date[0]
         # A dated part of the newest entry is as current as the entry.
         inside = self.newest is not None and block.level > self.newest.level
-        place = Place(
-            block.text, loose=True, outdated=parent.outdated or not (is_current or inside)
-        )
+        outdated = parent.outdated or not (is_current or inside)
+        place = Place(block.text, loose=True, outdated=outdated, is_log=True)
         self.draft.open(place)
         return place
 
 
-def _after_divider(text: str) -> headings.Meaning | None:
-    """As in "Phase 2: What we did"."""
-    meaning = headings.meaning(_DIVIDER.split(text)[-1])
-    if not meaning or meaning.role not in {*LISTS, "now", "rollback"}:
-        return None
-    is_doubtful = meaning.role == "done" and headings.doubts(text)
-    return None if is_doubtful else replace(meaning, exact=False, aside=text)
+def _body_and_footer(blocks: list[Block]) -> tuple[list[Block], list[Block]]:
+    """Bold or italic lines after the last rule sign off the note, and not its last section."""
+    rule = max((at for at, block in enumerate(blocks) if block.type == "rule"), default=len(blocks))
+    footer = blocks[rule + 1 :]
+    is_emphasised = all(block.type == "paragraph" and block.text[:1] in "*_" for block in footer)
+    if not footer or not is_emphasised or blocks[rule - 1].type == "heading":
+        rule, footer = len(blocks), []
+    return [block for block in blocks[:rule] if block.type != "rule"], footer
 
 
 def _newest_entry(entries: list[Block]) -> Block | None:

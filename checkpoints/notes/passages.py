@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
 
-from checkpoints.notes import evidence, headings, signs, tables
+from checkpoints.notes import evidence, headings, places, signs, tables
 from checkpoints.notes.blocks import Block, blocks_of
-from checkpoints.notes.draft import FIELDS, LISTS, Draft, Place
+from checkpoints.notes.draft import LISTS, Draft, Place
 from checkpoints.notes.headings import Meaning
 
 DEEPEST = 3
 LONGEST_LABEL = 5
 # "Status", "Date" or "Warning" inside a section is about that section, and not about the run.
-_ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other"}
+_ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other", "checks"}
+# Alone on its line, a label for one of these counts too.
+_AS_HEADING = ("facts", "plan")
 # These wordings are about the run wherever they stand.
 _OF_THE_RUN = re.compile(
     r"update|generated|freshness|paused|stopped|where we|working on|current (?:focus|task|position)"
@@ -22,8 +24,6 @@ _OF_THE_RUN = re.compile(
 )
 # An item's label is mostly its topic. These two are worth leaving the item's field for.
 _ON_ANY_ITEM = frozenset({"next", "blocked"})
-_STILL_BLOCKING = ("open", "active", "pending", "ongoing", "remaining", "outstanding")
-_SORTED_BY_MARK = (None, "now", "done", "in_flight", "next")
 _DENIAL = re.compile(r"\W{0,4}(?:no|not yet|false)\W{0,4}$", re.IGNORECASE)
 _INNER_SIGN = re.compile(r"\n *+(?:[-*+]|\d+[.)]) ++(?:\[[ xX]\]|✅|\W{0,2}(?i:next)\b)")
 
@@ -33,20 +33,9 @@ class Sorter:
         self.draft, self.is_message = draft, is_message
 
     def place_for(self, meaning: Meaning, name: str, parent: Place) -> Place:
-        role = meaning.role
-        if role == "mixed" and parent.field in LISTS and not parent.loose:
-            return parent
-        if parent.field == "blocked" and name.lower() in _STILL_BLOCKING:
-            return parent
-        state = "done" if self.is_message and meaning.exact else "now"
-        field = {"state": state, "context": "facts", "last": "done"}.get(role, role)
-        return Place(
-            parent.heading if parent.outdated else name,
-            field if field in FIELDS or field == "kind" else None,
-            loose=role in ("state", "context", "mixed", "now", "last"),
-            sealed=role == "other",
-            outdated=parent.outdated,
-        )
+        if meaning.role == "state" and meaning.exact and self.is_message:
+            meaning = replace(meaning, role="last")
+        return places.named(meaning.role, name, parent)
 
     def suits(self, role: str, value: str) -> bool:
         """Whether a value is of the sort that its label promises."""
@@ -56,11 +45,11 @@ class Sorter:
         if role == "kind":
             kind = signs.kind_of(value)
             return kind is not None and self.draft.kind in (None, kind)
-        if role == "done" and _DENIAL.match(value):
+        if places.field_of(role) in ("done", "in_flight") and _DENIAL.match(value):
             return False
         # "Completed: 2" is a count and "Completed: 2026-01-05" a date.
         is_figure = not any(map(str.isalpha, value)) or signs.DATE.fullmatch(value)
-        return role != "mixed" and not is_figure and value != "null"
+        return role not in (*places.MIXED, "plan") and not is_figure and value != "null"
 
     def sort(self, blocks: Iterable[Block], section: Place, depth: int = 0) -> None:
         _Section(self, section, depth).sort(blocks)
@@ -82,6 +71,8 @@ class _Section:
                 self._list(list(run))
                 continue
             for block in run:
+                if block.type == "rule":
+                    continue
                 if block.type == "paragraph":
                     self.inline, self.intro = None, block.text
                     self._paragraph(block.text)
@@ -91,14 +82,12 @@ class _Section:
                 self.is_fresh = False
 
     def _list(self, items: list[Block]) -> None:
-        above = f"{self.section.heading[:80]} {self.intro[-79:]}"
-        shown = evidence.field_of([item.text for item in items], above)
-        for item in items:
+        is_log = (self.inline or self.place).is_log
+        texts = [item.text for item in items]
+        shown = evidence.fields_of(texts, self.section.heading, self.intro, is_log=is_log)
+        for item, field in zip(items, shown, strict=True):
             place, self.is_fresh = self.inline or self.place, False
-            is_unsorted = not place.field and not place.sealed
-            if shown and is_unsorted and (shown == "files" or evidence.is_deed(item.text)):
-                place = place.to(shown)
-            self._item(item, place)
+            self._item(item, place, field if place.is_unsorted else None)
 
     def _paragraph(self, text: str) -> None:
         lines = text.split("\n")
@@ -141,7 +130,11 @@ class _Section:
         elif self.inline:
             self._value(place, text)
         else:
-            self.draft.put(_marked(place, None if place.field else signs.mark_of(text)), text)
+            # Lines that open with ticks are a list without its dashes.
+            mark = signs.mark_of(text) if not place.field or not text[:1].isascii() else None
+            if not mark and place.is_unsorted:
+                mark = evidence.field_of_prose(text, is_log=place.is_log)
+            self.draft.put(self._marked(place, mark, text), text)
         passage.clear()
         self.is_fresh = False
 
@@ -153,9 +146,12 @@ class _Section:
 
     def _bare_label(self, name: str, line: str) -> None:
         self.inline = None
-        is_short = len(name.split()) <= LONGEST_LABEL
+        # A line in bold stands for a heading, where a long plain one is a sentence.
+        is_short = headings.length(name) <= LONGEST_LABEL * (2 if "**" in line else 1)
         meaning = headings.meaning(name, loosely=is_short)
-        if meaning and (_counts(meaning.role, name, self.section) or meaning.role == "facts"):
+        if meaning and places.is_part(meaning, name, self.section):
+            meaning = None
+        if meaning and (_counts(meaning.role, name, self.section) or meaning.role in _AS_HEADING):
             self.draft.end_lead()
             self.place = self.sorter.place_for(meaning, name, self.section)
             if meaning.aside:
@@ -170,15 +166,26 @@ class _Section:
         self, label: signs.Label, within: Place, *, on_item: bool
     ) -> tuple[Place, str] | None:
         """Where a label sends its value, unless it is only a topic."""
-        is_short = len(label.name.split()) <= LONGEST_LABEL
-        is_heading = within.loose and not label.value
+        is_short = headings.length(label.name) <= LONGEST_LABEL
+        is_heading = within.loose and not (label.value and within.field)
         is_next = label.name.lower().startswith("next ") and (within.loose or not on_item)
         loosely = is_short and (is_heading or is_next)
         if not (meaning := headings.meaning(label.name, loosely=loosely)):
             return None
-        if meaning.role == "last":
+        if meaning.role == "last" and (date := signs.DATE.search(label.value)):
             meaning = replace(meaning, role="written_at")
+            # "Last activity: 2026-04-02, dug the beds" dates the note and tells of the work.
+            if within.field == "now" and len(label.value.replace(date[0], "").split()) > 2:
+                self.draft.written_at = self.draft.written_at or date[0]
+                return None
         role, value = meaning.role, label.value
+        # A footer's date is the note's, whatever section it falls in.
+        if role != "written_at" and places.is_part(meaning, label.name, within):
+            return None
+        # "Tests completed: 2 of 9" is too little to call anything done.
+        is_guess = value and not meaning.exact and places.field_of(role) == "done"
+        if is_guess and not evidence.is_report(value):
+            return None
         if on_item and not within.loose and (within.field or within.sealed):
             counts = role in _ON_ANY_ITEM and role != within.field
         else:
@@ -188,7 +195,7 @@ class _Section:
         place = self.sorter.place_for(meaning, label.name, within)
         return place, f"({meaning.aside}) {value}" if meaning.aside else value
 
-    def _item(self, item: Block, place: Place) -> None:
+    def _item(self, item: Block, place: Place, shown: str | None) -> None:
         first, _, rest = item.text.partition("\n")
         may_descend = self.depth < DEEPEST
         label = signs.label_of(first)
@@ -209,7 +216,7 @@ class _Section:
         elif first.startswith("```") and may_descend:
             self._descend(item.text, place)
         elif (mark := signs.mark_of(first)) or not (may_descend and _holds_more(place, item)):
-            target = _marked(place, mark)
+            target = self._marked(place, mark or shown, first)
             box = signs.BOX.match(item.text) if mark and target.field == mark else None
             self.draft.put(target, item.text[box.end() :] if box else item.text, item.marker)
         else:
@@ -221,7 +228,7 @@ class _Section:
 
     def _table(self, lines: list[str], place: Place) -> None:
         rows = list(tables.rows_of(lines))
-        is_of_files = not place.field and not place.sealed and tables.lists_files(lines)
+        is_of_files = place.is_unsorted and tables.lists_files(lines)
         sorted_rows = [self._row(row, place.to("files") if is_of_files else place) for row in rows]
         if place.field in LISTS or any(target.field != place.field for target, _ in sorted_rows):
             for target, text in sorted_rows:
@@ -235,26 +242,24 @@ class _Section:
             label = signs.Label(*row.cells)
             if found := self._labelled(label, place, on_item=True):
                 return found
-        return _marked(place, row.status), " — ".join(row.cells)
+        return places.marked(place, row.status), " — ".join(row.cells)
+
+    def _marked(self, place: Place, mark: str | None, text: str) -> Place:
+        is_tick = text.startswith(tuple(signs.TICKS))
+        if is_tick and evidence.is_promise(self.section.heading, self.intro):
+            return place
+        return places.marked(place, mark)
 
 
 def _counts(role: str, name: str, within: Place) -> bool:
     is_of_the_run = role in ("now", "facts", "written_at") and _OF_THE_RUN.search(name)
-    return within.loose or role in _ANYWHERE or bool(is_of_the_run)
-
-
-def _marked(place: Place, mark: str | None) -> Place:
-    if not mark or mark == place.field or place.sealed:
-        return place
-    # An hourglass among things in flight means waiting, and not "not begun".
-    if (place.field, mark) == ("in_flight", "next"):
-        return place
-    return place.to(mark) if place.loose or place.field in _SORTED_BY_MARK else place
+    is_list = role not in ("plan", "last") and places.field_of(role) in _ANYWHERE
+    return within.loose or is_list or bool(is_of_the_run)
 
 
 def _holds_more(place: Place, item: Block) -> bool:
     """Whether an item only groups others, which have boxes or labels of their own."""
-    is_open = place.loose or (place.field is None and not place.sealed)
+    is_open = place.loose or place.is_unsorted
     return is_open and _INNER_SIGN.search(item.text) is not None
 
 

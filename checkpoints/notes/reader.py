@@ -15,6 +15,7 @@ from checkpoints.text import storable
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _WRAPPED = re.compile(r"(`{3,9})(?:markdown|md)\n(.*)\n\1", re.S)
 _COLOUR = re.compile(r"\x1b\[[\d;:]{0,40}m|\x1b\(B")
+_KEY_ROLES = {"last": "written_at", "changes": "done", "problems": "blocked"}
 _MESSAGE_LABELS = [
     re.compile(rf"(?im)^[-*+#\d. ]{{0,8}}(?:{label})\**(?::|$)")
     for label in ("next action", "freshness|context")
@@ -51,7 +52,7 @@ def _read_front_matter(entry: str, sorter: Sorter) -> None:
     value, _, below = value.partition("\n")
     value = value.strip().strip("\"'").removesuffix("[]")
     meaning = headings.meaning(key)
-    role = {"last": "written_at"}.get(meaning.role, meaning.role) if meaning else ""
+    role = _KEY_ROLES.get(meaning.role, meaning.role) if meaning else ""
     place = Place("Front matter", role)
     if role in FIELDS or role == "kind":
         is_block = value in ("", "|", "|-", ">", ">-")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from checkpoints.notes import headings
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _OTHER_MONTH = (
     r"(?:ene|gen|f[eé]v|mär|abr|avr|mai|mag|mei|jui|giu|lug|ago|aoû|set|o[ukt]t|d[eéi][csz]"
     r"|янв|фев|мар|апр|мая|июн|июл|авг|сен|окт|ноя|дек)[^\W\d]{0,6}"
@@ -14,8 +14,8 @@ _TIME = r"(?:[T _-]|, | at )\d\d?[:-]?\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[ap]m\b)?
 _ZONE = r"Z|[+-]\d\d:?\d\d| (?-i:UTC|GMT|[A-Z]{1,2}[SDE]T)\b"
 DATE = re.compile(
     rf"(?<!\w)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}年\d\d?月\d\d?日"
-    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d{{4}}년 ?\d\d?월 ?\d\d?일"
-    rf"|\d\d?\.? (?:de )?(?:{_MONTH}|{_OTHER_MONTH}),? (?:de )?\d{{4}})"
+    rf"|{MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d{{4}}년 ?\d\d?월 ?\d\d?일"
+    rf"|\d\d?\.? (?:de )?(?:{MONTH}|{_OTHER_MONTH}),? (?:de )?\d{{4}})"
     rf"(?:{_TIME}(?:{_ZONE})?)?",
     re.IGNORECASE,
 )
@@ -23,6 +23,8 @@ BOX = re.compile(r"\[([ xX✓✔~/-]?)\](?:\s+|$)")
 OPEN_BOX = re.compile(r"(?<![\w\]])\[\s\]|☐|^[\s>#]*+(?:[-*+]|\d+[.)])?\s*+\[\](?:\s|$)")
 _BOLD_LABEL = re.compile(r"[^\w*`\[]{0,6}(\*\*|__)(.{1,100}?)\1 ?([:\uff1a]?)(.*)")
 _PLAIN_LABEL = re.compile(r"([^:\uff1a`|]{1,80})(?::(?=\s|$)|\uff1a)(.*)")
+# A ledger opens each line with its date and source, as in "2026-04-02 [USER] Goal: dig".
+_STAMP = re.compile(r"(?:\d{4}-\d\d-\d\d[\w:+.-]{0,20} )?\[[A-Z]{3,12}\] ")
 _TAG_LABEL = re.compile(r"<([a-z_-]{1,40})>(.*)</\1>")
 _UNPUNCTUATED = re.compile(r"((?:last )?updated|as of|generated)(?: on| at)? (.*)", re.IGNORECASE)
 _DASHED = re.compile(r"([^\W\d][\w ]{1,40}) [—\u2013] (.+)")
@@ -34,17 +36,20 @@ _NOTHING = re.compile(
     r"|identified|known|active|open|blocking|pending|outstanding))*",
     re.IGNORECASE,
 )
-_SYMBOLS = {"done": "✅✓✔☑", "in_flight": "🚧🔄🟡🔨", "next": "⬜☐🔲⏳🔜", "blocked": "⛔🚫"}
+TICKS = "✅✓✔☑"
+_SYMBOLS = {"done": TICKS, "in_flight": "🚧🔄🟡🔨", "next": "⬜☐🔲⏳🔜", "blocked": "⛔🚫"}
 _BY_SYMBOL = {symbol: field for field, symbols in _SYMBOLS.items() for symbol in symbols}
 _STATUS = re.compile(
-    r"[\W_]*+(?:(?P<next>not (?:yet|started|done|implemented|complete)|to ?do|pending|planned"
+    r"[\W_]*+(?:(?P<next>not (?:yet|done|built|complete|\w+ed)|to ?do|pending|planned"
     r"|queued|deferred|next)|(?P<in_flight>in[ _-](?:progress|flight|review)|wip"
-    r"|partial(?:ly)?|started|ongoing)|(?P<blocked>blocked|waiting)"
+    r"|partial(?:ly)?|started|ongoing|[1-9]\d? ?(?=%))|(?P<blocked>blocked|waiting)"
     r"|(?P<done>(?:verified |fully )?"
-    r"(?:done|completed?|finished|shipped|merged|fixed|implemented|deployed)))\b",
+    r"(?:done|completed?|finished|shipped|merged|fixed|resolved|implemented|deployed)))\b",
     re.IGNORECASE,
 )
-_CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013]| - )([^()\[\]:—\u2013]{3,20})[)\]*]*$")
+_CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013→]| - )([^()\[\]:—\u2013→]{3,20})[)\]*]*$")
+_OPENING_TAG = re.compile(r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})[)\]]\*{0,2} ")
+_STATUS_LINE = re.compile(r"\*{0,2}Status\**:\** (.{1,60})", re.IGNORECASE)
 _INNER_STATUS = re.compile(r"[✅✓✔🚧🔄⏳](.+)|[\d):—\u2013] ([A-Z][A-Z &]{3,30})(?: \(.*\))?$")
 
 
@@ -59,6 +64,12 @@ def label_of(line: str) -> Label | None:
     line = line.strip().lstrip("> ")
     if BOX.match(line) or line.startswith("☐"):
         return None
+    if (stamp := _STAMP.match(line)) and (label := _label(line[stamp.end() :])) and label.value:
+        return Label(label.name, f"{stamp[0]}{label.value}")
+    return _label(line)
+
+
+def _label(line: str) -> Label | None:
     if bold := _BOLD_LABEL.match(line):
         inside, value = bold[2], bold[4].strip()
         if bold[3] or inside.endswith((":", "\uff1a")):
@@ -66,7 +77,8 @@ def label_of(line: str) -> Label | None:
         if not value:
             whole = _PLAIN_LABEL.match(inside)
             return Label(whole[1], whole[2].strip()) if whole else Label(inside, "")
-        return None
+        # As in "**Limits.** The shed is small."
+        return Label(inside[:-1], value) if inside.endswith(".") else None
     if line[:1] in ("_", "*") and line.endswith(line[0]):
         line = line[1:-1]
     found = _TAG_LABEL.fullmatch(line) or _next_step(line) or _PLAIN_LABEL.match(line)
@@ -97,6 +109,11 @@ def mark_of(line: str) -> str | None:
         return {"": "next", " ": "next", "~": "in_flight", "/": "in_flight", "-": "in_flight"}.get(
             box[1], "done"
         )
+    if (tag := _OPENING_TAG.match(line)) and (field := _named_stage(tag[1])):
+        return field
+    # A step that is struck out and then called done.
+    if line.startswith("~~") and (struck := _STATUS.match(line.rpartition("~~")[2])):
+        return struck.lastgroup
     bare = line.strip("*_ \ufe0f")
     if field := _BY_SYMBOL.get(bare[:1]) or _BY_SYMBOL.get(bare[-1:]):
         return field
@@ -110,7 +127,8 @@ def mark_of(line: str) -> str | None:
 def heading_mark(text: str) -> str | None:
     """A heading may also have its status in the middle, or in capitals at its end."""
     if mark := mark_of(text):
-        return mark
+        # An opening tick may be an ornament, as in "✅ Checks before launch".
+        return None if mark == "done" and text[:1] in _BY_SYMBOL and headings.doubts(text) else mark
     inner = _INNER_STATUS.search(text[: headings.LONGEST])
     found = inner and _STATUS.match(inner[1] or inner[2])
     mark = found.lastgroup if found else None
@@ -122,10 +140,18 @@ def status_of(cell: str) -> str | None:
     found = _STATUS.match(cell)
     if found:
         return found.lastgroup
-    if mark := mark_of(cell):
-        return mark
-    # "Changes" and "Fixes" head what is done, but as a status they do not say so.
-    named = None if cell.lower().endswith("s") else headings.meaning(cell)
+    return mark_of(cell) or _named_stage(cell)
+
+
+def opening_status(text: str) -> str | None:
+    """What "Status: done" on a section's first line says of the whole section."""
+    line = _STATUS_LINE.match(text)
+    field = status_of(line[1].strip()) if line else None
+    return None if line and field == "done" and headings.doubts(line[1]) else field
+
+
+def _named_stage(text: str) -> str | None:
+    named = headings.meaning(text)
     return named.role if named and not named.aside and named.role in _SYMBOLS else None
 
 
@@ -140,7 +166,7 @@ def day_of(text: str) -> tuple[int, ...]:
     date = DATE.search(text)
     written = date[0].lower() if date else ""
     numbers = [int(number) for number in re.findall(r"\d+", written)]
-    if month := re.search(_MONTH, written):
+    if month := re.search(MONTH, written):
         months = "jan feb mar apr may jun jul aug sep oct nov dec"
         return (numbers[1], months.index(month[0][:3]) // 4 + 1, numbers[0])
     return tuple(numbers) if numbers and numbers[0] > 31 else ()

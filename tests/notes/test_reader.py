@@ -41,7 +41,7 @@ def test_each_sample_lands_in_its_fields(sample):
         ("Not fully implemented", "next"),
         ("Once completed", None),
         ("Current Schema", None),
-        ("Rollback Complete", None),
+        ("Rollback Complete", "done"),
         ("Fence work remaining", "next"),
         ("Sensible next experiments", "next"),
         ("Greenhouse risks", "facts"),
@@ -68,6 +68,25 @@ def test_each_sample_lands_in_its_fields(sample):
         ("Blocking constraints", "facts"),
         ("Required reading", "files"),
         ("Manual test checklist for the gate", "other"),
+        ("Practical limits of the pump", "facts"),
+        ("Things to remember before a frost", "facts"),
+        ("Definition of done for the shed", "other"),
+        ("Files renamed this round", "files"),
+        ("Summary of remaining chores", "next"),
+        ("Obstacles / gate questions", "blocked"),
+        ("Working with clay", None),
+        ("Fence (decided with Sam)", "decisions"),
+        ("Gate: planned, not yet built", "next"),
+        ("Old bugs (fixed)", "done"),
+        ("Objective accomplished", "done"),
+        ("Built but never tried", "in_flight"),
+        ("How each leak was fixed", "done"),
+        ("To publish changes", None),
+        ("Possible improvements", "next"),
+        ("Current harvest", "now"),
+        ("Current pump issues", "problems"),
+        ("Important soil quirks", "facts"),
+        ("Important pump commands", None),
     ],
 )
 def test_a_heading_is_known_by_its_words(heading, role):
@@ -76,8 +95,8 @@ def test_a_heading_is_known_by_its_words(heading, role):
 
 
 def test_no_wording_belongs_to_two_fields():
-    for role, wordings in SYNONYMS.items():
-        assert [w for w in wordings.split(",") if headings.meaning(w).role != role] == []
+    for role, entries in SYNONYMS.items():
+        assert [w for w in headings.wordings(entries) if headings.meaning(w).role != role] == []
 
 
 @pytest.mark.parametrize(
@@ -118,6 +137,15 @@ def test_no_wording_belongs_to_two_fields():
         ("## Notes\n- clay soil", {"facts": ["clay soil"]}),
         ("Fecha: 3 de abril de 2026", {"written_at": "3 de abril de 2026"}),
         ("| A | Estado |\n|-|-|\n| Riego | Pendiente |", {"next": ["Riego — Pendiente"]}),
+        ("**Limits.** Clay soil.", {"facts": ["Clay soil."]}),
+        ("- 2026-04-03 [USER] Goal: dig", {"goal": "2026-04-03 [USER] dig"}),
+        ("---\nissues:\n  - no key\n---\n", {"blocked": ["no key"]}),
+        ("## Next\n- dig\n\n---\n*By Sam*", {"next": ["dig"], "other": {"Notes": "*By Sam*"}}),
+        ("## Next\n- dig\n\n---\nThen rake.", {"next": ["dig", "Then rake."]}),
+        (
+            "## Now\nLast activity: 2026-04-03, dug two beds",
+            {"now": "Last activity: 2026-04-03, dug two beds", "written_at": "2026-04-03"},
+        ),
         ("Goal: a\x00\ud800", {"goal": "a\ufffd\ufffd"}),
     ],
 )
@@ -152,6 +180,37 @@ def test_shapes(text, note):
         ("## Done\n- **Next page button**: peas", "done"),
         ("**Completed this session:** peas", "done"),
         ("| Bed | Status |\n|-|-|\n| peas | Verified complete |", "done"),
+        ("| Bed | Status |\n|-|-|\n| peas | ✅ 40% |", "in_flight"),
+        ("| Bed | Status |\n|-|-|\n| peas | Not watered yet |", "next"),
+        ("## Shed\n- Built a door\n- Painted the roof\n- Wired a lamp\n- Room for peas", "done"),
+        ("## Shed\n- **Door**: replaced hinges\n- **Floor**: moved peas", "done"),
+        ("## Shed\nAdded last week:\n- a rack for peas", "done"),
+        ("## Shed\n- Add a lock\n- Move the peas", "next"),
+        ("## Shed setup\n- Add a lock\n- Move the peas", "other"),
+        ("## Shed\n- Never leave it open\n- Always cover the peas", "facts"),
+        ("## Shed\n⚠️ Mice eat the peas.", "facts"),
+        ("## Shed\nExpected:\n- ✅ dry peas", "other"),
+        ("## Session 4\n- The gate now shuts\n- Netting over the peas", "done"),
+        ("## Session 4\n- The gate now shuts\n- The peas still need netting", "other"),
+        ("## 2026-04-03\n- Fixed the gate\n- Crop: peas", "other"),
+        ("## Roadmap\n- peas", "next"),
+        ("## Roadmap\n### Bed 2\n**Status:** Complete\n- peas", "done"),
+        ("## Roadmap\n### Bed 2\n**Status:** Done once it rains\n- peas", "next"),
+        ("## Bug fixes\n- peas", "done"),
+        ("## Next\n### Bug fixes\n- peas", "next"),
+        ("## Done\n### Pump issues\n- peas", "done"),
+        ("## Done\n### Testing\n- peas", "done"),
+        ("## Done\n### Docs\n- peas", "done"),
+        ("## Done\n### Context for next session\n- peas", "facts"),
+        ("## Files\n### Added\n- peas", "files"),
+        ("## Files\n**Updated:**\n- peas", "files"),
+        ("## ✅ Checks before sowing\n- peas", "other"),
+        ("## Next\n1. (hecho) peas", "done"),
+        ("## Next\n- ~~peas~~ done", "done"),
+        ("## Next\n✅ peas", "done"),
+        ("## Blockers\n- [x] no peas", "done"),
+        ("## Now\n- **Task**: peas", "now"),
+        ("**Bed status:** peas", "now"),
     ],
 )
 def test_evidence_in_and_around_a_passage_sorts_it(text, field):
@@ -208,6 +267,13 @@ LINES = [
         "## @: Where we are",
         "## Context",
         "Type (@): quick",
+        "**Limits.** @",
+        "*@*",
+        "Status: done @",
+        "## Session 2 @",
+        "## Roadmap",
+        "Last activity: 2026-01-02 @ @ @",
+        "[USER] Goal: @",
     ),
 ]
 PREFIXES = ["", "", "", "- ", "1. ", "  ", "  - ", "    ", "\t", "- - "]
