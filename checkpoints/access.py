@@ -30,7 +30,12 @@ def agents_seen_by(person: User) -> QuerySet[Agent]:
 
 def runs_seen_by(person: User) -> QuerySet[Run]:
     runs = Run.objects.select_related("agent")
-    return runs if sees_everything(person) else runs.filter(agent__in=agents_seen_by(person))
+    return runs if sees_everything(person) else runs.filter(agent__in=ids(agents_seen_by(person)))
+
+
+def ids(agents: QuerySet[Agent]) -> list[int]:
+    """Read apart: a planner that cannot see which agents are meant may read every run."""
+    return list(agents.values_list("pk", flat=True))
 
 
 def manages(person: User, agent: Agent) -> bool:

@@ -1,10 +1,11 @@
 """The numbers beside the queue. Each is bounded, so a million closed runs cost nothing more."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import Count
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from checkpoints import access
@@ -39,10 +40,10 @@ def stops_by_reason(person: User) -> list[Figure]:
     since = timezone.now() - timedelta(days=CHART_DAYS)
     stops = Event.objects.filter(stop_reason__isnull=False, at__gte=since)
     if not access.sees_everything(person):
-        stops = stops.filter(run__agent__in=access.agents_seen_by(person))
-    latest = Event.objects.filter(id__in=stops.order_by("-at").values("id")[:MOST_COUNTED])
-    counts = list(latest.values_list("stop_reason").annotate(n=Count("id")).order_by("-n"))
+        stops = stops.filter(Exists(access.runs_seen_by(person).filter(id=OuterRef("run"))))
+    latest = stops.order_by("-at").values_list("stop_reason", flat=True)[:MOST_COUNTED]
+    counts = Counter(map(str, latest)).most_common()
     return [
-        Figure(str(reason), Reason(str(reason)).label, count, max(100 * count // counts[0][1], 2))
+        Figure(reason, Reason(reason).label, count, max(100 * count // counts[0][1], 2))
         for reason, count in counts
     ]

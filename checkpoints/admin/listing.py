@@ -12,9 +12,8 @@ from django.utils.functional import cached_property
 
 from checkpoints import access
 from checkpoints.figures import MOST_COUNTED
-from checkpoints.models import Run
+from checkpoints.models import Agent, Effect, Run
 from checkpoints.text import storable
-from checkpoints.waiting import IN_DOUBT
 
 
 class CappedPaginator(Paginator[Run]):
@@ -41,7 +40,9 @@ class AgentFilter(admin.SimpleListFilter):
         ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        return queryset.filter(agent__name=storable(name)) if (name := self.value()) else queryset
+        if not (name := self.value()):
+            return queryset
+        return queryset.filter(agent__in=access.ids(Agent.objects.filter(name=storable(name))))
 
 
 class DoubtFilter(admin.SimpleListFilter):
@@ -51,7 +52,8 @@ class DoubtFilter(admin.SimpleListFilter):
         return [("yes", "In doubt")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
-        return queryset.filter(IN_DOUBT) if self.value() else queryset
+        doubts = Effect.objects.filter(status=Effect.Status.IN_DOUBT).values("run")
+        return queryset.filter(id__in=doubts) if self.value() else queryset
 
 
 class AgeFilter(admin.SimpleListFilter):

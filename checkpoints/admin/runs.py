@@ -32,6 +32,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
     search_fields = ["key"]
     search_help_text = "Words in a run's key, goal or note."
     list_per_page = 50
+    list_select_related = ()
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
 
@@ -42,7 +43,9 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
         return request.user.is_active
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        return access.runs_seen_by(access.person_of(request)).annotate(in_doubt=IN_DOUBT)
+        runs = access.runs_seen_by(access.person_of(request)).annotate(in_doubt=IN_DOUBT)
+        # With a join, SQLite sorts every run to find the newest.
+        return runs.select_related(None).prefetch_related("agent")
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django would take any lookup on any column from the URL.

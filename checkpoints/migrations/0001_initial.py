@@ -575,7 +575,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="run",
-            index=models.Index(fields=["agent", "status", "id"], name="run_by_agent_and_status"),
+            index=models.Index(fields=["status", "agent", "id"], name="run_by_status_and_agent"),
         ),
         migrations.AddIndex(
             model_name="run",

@@ -94,7 +94,8 @@ class Run(models.Model):
         ]
         indexes = [
             models.Index(fields=["agent", "id"], name="run_by_agent"),
-            models.Index(fields=["agent", "status", "id"], name="run_by_agent_and_status"),
+            # Status comes first, or SQLite would take this one to list an agent's newest runs.
+            models.Index(fields=["status", "agent", "id"], name="run_by_status_and_agent"),
             models.Index(fields=["status", "id"], name="run_by_status"),
             *(
                 # The sweep's queries: they cost the same however many runs are closed.
