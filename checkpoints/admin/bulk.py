@@ -74,7 +74,7 @@ def as_csv(runs: QuerySet[Run]) -> StreamingHttpResponse:
         writer = csv.writer(_Echo(), quoting=csv.QUOTE_ALL)
         # Without the byte-order mark, Excel does not read the file as UTF-8.
         yield "\ufeff" + writer.writerow(name.removesuffix("__name") for name in COLUMNS)
-        for row in runs.values_list(*COLUMNS).iterator():
+        for row in runs.prefetch_related(None).values_list(*COLUMNS).iterator():
             yield writer.writerow(map(_cell, row))
 
     headers = {"Content-Disposition": 'attachment; filename="runs.csv"'}

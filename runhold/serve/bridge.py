@@ -7,6 +7,7 @@ connections. Its own ASGI handler would start a thread, and a connection, for ev
 
 import asyncio
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import SpooledTemporaryFile
@@ -14,6 +15,7 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 from runhold.errors import FOR_PROGRAMS
 
@@ -22,6 +24,7 @@ Receive = Callable[[], Awaitable[Scope]]
 Send = Callable[[Scope], Awaitable[None]]
 
 UPLOAD_SECONDS = 120
+PATIENCE_SECONDS = 0.05
 IN_MEMORY = 256 * 1024
 
 
@@ -31,6 +34,7 @@ class Bridge:
         # Apart, so that a long export or a test alert never keeps an agent waiting.
         self.for_programs = ThreadPoolExecutor(settings.RUNHOLD_WEB_THREADS, "api")
         self.for_people = ThreadPoolExecutor(4, "admin")
+        self.takes_turns, self.turn = connection.vendor == "sqlite", threading.Lock()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -45,13 +49,26 @@ class Bridge:
                 return
             for_programs = environ["PATH_INFO"].startswith(FOR_PROGRAMS)
             threads = self.for_programs if for_programs else self.for_people
+            answer = self._answer_in_turn if for_programs and self.takes_turns else self._answer
             loop = asyncio.get_running_loop()
-            await send(await loop.run_in_executor(threads, self._answer, environ, reply))
+            await send(await loop.run_in_executor(threads, answer, environ, reply))
             more = True
             while more:
                 chunk = reply.read(IN_MEMORY)
                 more = len(chunk) == IN_MEMORY
                 await send({"type": "http.response.body", "body": chunk, "more_body": more})
+
+    def _answer_in_turn(self, environ: Scope, reply: IO[bytes]) -> Scope:
+        """Quick requests go one at a time, and a slow one is overtaken.
+
+        SQLite has one writer, and every other busy thread takes the GIL from it in mid-write.
+        """
+        has_turn = self.turn.acquire(timeout=PATIENCE_SECONDS)
+        try:
+            return self._answer(environ, reply)
+        finally:
+            if has_turn:
+                self.turn.release()
 
     def _answer(self, environ: Scope, reply: IO[bytes]) -> Scope:
         start: Scope = {"type": "http.response.start"}

@@ -1,9 +1,11 @@
 """Several processes, outages, a proxy, and settings."""
 
+import fcntl
 import re
 import socket
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
@@ -124,6 +126,19 @@ def test_slow_and_broken_uploads_tie_up_nothing(site):
         assert (too_large.status_code, too_large.json()["code"]) == (413, "too_large")
     assert [run["key"] for run in site.api("GET", "/runs").json()["items"]] == ["whole"]
     assert "Traceback" not in site.log
+
+
+def test_a_write_that_waits_for_sqlite_is_overtaken(tmp_path):
+    with closing(Site(tmp_path)) as site, ThreadPoolExecutor() as pool:
+        site.add_user("dana")
+        site.add_agent("disputes", "--owner", "dana")
+        site.serve()
+        with (site.folder / "data" / "runhold.sqlite3-turn").open() as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            write = pool.submit(site.api, "POST", "/runs", {"goal": "Pay"})
+            assert all(site.api("GET", "/me").ok for _ in range(20))
+            assert not write.done()
+        assert write.result().status_code == 201
 
 
 def test_a_live_backup_restores(tmp_path):
