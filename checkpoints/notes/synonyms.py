@@ -24,7 +24,7 @@ SYNONYMS = {
         … vision/aim/intent, desired outcome …, requested result, … trying to …, задача,
         … 目標/ゴール/目的/需求背景, 목적, цели …, мета, الهدف, लक्ष्य, เป้าหมาย, … 目标 …, … 목표 …,
         任务, что это …, … цель …, 项目概述, 项目简介, 프로젝트 개요, プロジェクト概要, 目的 …,
-        개요, 项目概况
+        개요, 项目概况, root problem
     """,
     "now": """
         now, current state/status/task/phase/situation/stage …, … current state,
@@ -94,7 +94,7 @@ SYNONYMS = {
         تم إنجازه, … 最近完成/本次完成/本轮完成/完成内容/完成事项/已修复 …,
         … 已解决/已做/完了済み/やったこと/新增功能/已交付 …, 完了タスク, 完了事項, … 한 일/것,
         … 변경 사항, 최근 작업 …, … 已上线/已實作/已經完成/実装したこと/実装済み …, 이번 세션 …,
-        … готово, … что сделали …
+        … готово, … что сделали …, 動いている …, 動作確認済み …
     """,
     "in_flight": """
         … in flight/progress/arbeit/corso …, inflight, ongoing/wip/laufend*/đang/sedang …, doing,
@@ -159,7 +159,7 @@ SYNONYMS = {
         следующий шаг, следующие/первые шаги, … задачи на …, … бэклог …,
         … 下一個/下一个/待实现/待开发/待验证/尚未/未解决 …,
         … 下阶段/次の/今後/次にやる/残り/作ってほしい/作るべき …, … 다음/남은/예정 …,
-        … не доделано/сделано …, … 다음 작업 …
+        … не доделано/сделано …, … 다음 작업 …, … 予定, … pianificat*/futuro/futuros/futuras
     """,
     "blocked": """
         … blocker/blockers/blocked/bloqueio*/bloqueo*/bloqueador* …,
@@ -178,6 +178,7 @@ SYNONYMS = {
         … what doesn't …, what's failing …, … failing tests …, … waits on …, … need from …,
         … only you can …, owner/user actions, human actions …, … input needed …, … requires user …,
         … help needed, blocked by/on, blockers and concerns, user action required,
+        … needing user/human/input …,
         … 已知问题/阻塞/卡在/卡点/当前问题/已知問題/待确认 …, заблокировано, ブロッカー, 既知の問題,
         차단/막힌/미해결 …, 알려진/현재 이슈, … блокер* …, открытые проблемы …, відомі проблеми,
         既知の課題 …, … 블로커/대기 …, 알려진 문제 …, … нужно от …,
@@ -193,7 +194,7 @@ SYNONYMS = {
         … trade offs …, why we did/went/picked …, decision log,
         technical/design/architecture/architectural decisions, locked decisions,
         … 决策/決策/决定/決定/取舍/已确定/选型 …, … 결정 …, … решения/договор* …, … рішення,
-        القرارات, … 判断/方針
+        القرارات, … 判断/方針, verdict
     """,
     "dead_ends": """
         … dead ends/end …, failed/tentativas/verworfen*/attempted/unsuccessful …,
@@ -231,7 +232,7 @@ SYNONYMS = {
         … à savoir/retenir, points d'attention …, environnement, umgebung,
         vincoli/uwagi/dikkat/catatan/never/troubleshooting …, avvertenze, … lưu ý …, ghi chú …,
         … for next agent/chat/agents, … to next agent, … blocking constraints …, … anti patterns …,
-        … research flags, … root cause …, … root causes, … things to watch …, … be aware …,
+        … research flags, … root cause …, … root causes, … to watch …, … be aware …,
         … principles/boundaries/limits/limitation/caveat/warning,
         … guardrails/hazards/cautions/guidelines/tips/advice …,
         … quirk/knowledge/precautions/considerations/etiquette,
@@ -255,7 +256,7 @@ SYNONYMS = {
         … 规则/环境/易错点/ルール/環境/提示/注意事项/注意事項, 背景/前提/申し送り …,
         … 제약*/주의*/원칙/알아둘 …, … 규칙/환경/함정, … важно/нужно знать …,
         … 事实/边界/发现/须知/红线/铁律/原则/规范/偏好/陷阱 …, … 提醒/注意/規則/留意/禁止 …,
-        … 참고 사항 …, … не трогать …, 注意点, 주의 사항
+        … 참고 사항 …, … не трогать …, 注意点, 주의 사항, 連絡事項, … ヒント, working setup, ids
     """,
     "files": """
         … files/arquivos/archivos/fichiers/dateien/pliki …,
@@ -272,7 +273,7 @@ SYNONYMS = {
         where things are, where the code …, pointers, … scripts created, files touched,
         files to know, … 文件/檔案/ファイル一覧/文档/ファイル, … файлы …, … файли/документы,
         الملفات, … 文件清单/文件列表/文件索引/关键文件/文件改动/修改的文件 …, … 파일 목록,
-        … 文件位置/文件地图 …, … 파일, 变更文件, 修改文件
+        … 文件位置/文件地图 …, … 파일, 变更文件, 修改文件, 設計書
     """,
     "agents": """
         agents, sub agents …, subagents/delegated …, active/running/background agents,
@@ -283,7 +284,7 @@ SYNONYMS = {
         access/credenciais/credenciales …, required access, accès, zugänge, … credentials/secrets …,
         … accounts/access, logins, identifiants, zugangsdaten, … api keys …, keys, … tokens needed,
         … account details, login details, demo/test users, … admin/owner login, test/demo login,
-        凭据, 認証情報, … 账号, … 密钥 …, … доступы …
+        凭据, 認証情報, … 账号, … 密钥 …, … доступы …, … シークレット
     """,
     "lessons": """
         … mistakes/lessons/learnings/lesson/learned/learnt …,
@@ -378,6 +379,6 @@ SYNONYMS = {
         … not changed, access control …, … progress bar …, … to decide …, открытые вопросы …,
         … 完成标准/完成条件/完成定义/验收/待决定/待决策 …,
         … 完了条件/未決定/文件结构/ファイル構成/开放问题 …, … 완료 기준/조건 …, … 파일 구조 …,
-        … 待定问题 …
+        … 待定问题 …, purpose of this document/file, このドキュメントの目的
     """,
 }
