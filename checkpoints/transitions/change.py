@@ -1,6 +1,7 @@
 """One locked change to a run, committed together with its history and its duty to alert."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
@@ -33,6 +34,23 @@ class Change:
         # New rows that nothing reads before the commit, and that are written with it.
         self.rows: list[Model] = []
         self._before = dict(vars(run))
+        self._open_effects: list[Effect] | None = None
+
+    @classmethod
+    def batch(cls, runs: Sequence[Run], actor: str) -> list["Change"]:
+        """For runs that are locked already. Their open effects are read in one query."""
+        begun = defaultdict(list)
+        for effect in Effect.objects.filter(run__in=runs, status=Effect.Status.BEGUN):
+            begun[effect.run_id].append(effect)
+        changes = [cls(run, actor) for run in runs]
+        for change in changes:
+            change._open_effects = begun[change.run.id]
+        return changes
+
+    def open_effects(self) -> list[Effect]:
+        if self._open_effects is None:
+            return list(self.run.effects.filter(status=Effect.Status.BEGUN))
+        return self._open_effects
 
     def revise(self) -> None:
         """Raise the revision: once, however much this change does."""

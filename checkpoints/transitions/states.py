@@ -34,7 +34,7 @@ def move(change: Change, status: Status, deadline: datetime | None = None) -> No
 def hold(change: Change, reason: str, detail: str, not_before: datetime | None = None) -> None:
     """running → stopped. Nobody knows what became of the effects that were open."""
     run = change.run
-    open_effects = list(run.effects.filter(status=Effect.Status.BEGUN))
+    open_effects = change.open_effects()
     for effect in open_effects:
         effect.status = Effect.Status.IN_DOUBT
     run.reason, run.detail, run.not_before = reason, detail, not_before

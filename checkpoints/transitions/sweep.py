@@ -64,7 +64,7 @@ def _attend(ids: list[UUID], clock: str, duty: Duty, moment: Moment) -> None:
         with transaction.atomic():
             # A locked run is being written to, and can wait for the next sweep.
             runs = locked(skip_locked=True).filter(id__in=ids, **{f"{clock}__lte": moment.now})
-            changes = [Change(run, RUNHOLD) for run in runs]
+            changes = Change.batch(list(runs), RUNHOLD)
             for change in changes:
                 duty(change, moment)
             commit(changes)
