@@ -129,6 +129,10 @@ def doubts(name: str) -> bool:
     return words[:1] == ("to",) or not (_STILL_TO_DO | _CONDITIONS).isdisjoint(words)
 
 
+def is_reference(name: str) -> bool:
+    return not _REFERENCE.isdisjoint(_words(name[:LONGEST]))
+
+
 def length(name: str) -> int:
     """In words, not counting those in brackets."""
     return len(_BRACKETS.sub(" ", name[:LONGEST]).split())
@@ -156,7 +160,7 @@ def _best(fits: list[_Fit], text: str) -> str | None:
         return None
     best = max(fits)
     if not best.length:
-        return best.role if _REFERENCE.isdisjoint(_words(text)) else None
+        return None if is_reference(text) else best.role
     clause = _PAUSE.split(text)[0] if best.leads else text
     if best.role not in _DONE:
         # "Goal accomplished" and "Blockers resolved" go by their last word.

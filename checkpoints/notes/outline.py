@@ -152,7 +152,7 @@ class Outline:
             return place, meaning.role not in places.MIXED
         if mark and not parent.place.sealed and (not is_firm or parent.place.field in _STAGES):
             place = parent.place.to(mark)
-        elif parent.claims or parent.place.outdated:
+        elif (parent.claims and not _is_aside(text, parent.place)) or parent.place.outdated:
             place = parent.place
         else:
             is_log = parent.place.is_log or bool(_SITTING.match(text))
@@ -183,6 +183,11 @@ class Outline:
         place = Place(block.text, loose=True, outdated=outdated, is_log=True)
         self.draft.open(place)
         return place
+
+
+def _is_aside(heading: str, parent: Place) -> bool:
+    """Under "Last session", a "Tech stack" is no work done."""
+    return parent.field == "done" and parent.loose and headings.is_reference(heading)
 
 
 def _body_and_footer(blocks: list[Block]) -> tuple[list[Block], list[Block]]:

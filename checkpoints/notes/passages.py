@@ -76,6 +76,9 @@ class _Section:
                 if block.type == "paragraph":
                     self.inline, self.intro = None, block.text
                     self._paragraph(block.text)
+                    # "Files: a.py, b.py" is whole, and the list below it is something else.
+                    if self.inline and self.inline.field == "files" and block.text[-1] != ":":
+                        self.inline = None
                     continue
                 store = self.draft.keep if block.type == "quoted" else self.draft.put
                 store(self.inline or self.place, block.text)
@@ -185,6 +188,9 @@ class _Section:
         # "Tests completed: 2 of 9" is too little to call anything done.
         is_guess = value and not meaning.exact and places.field_of(role) == "done"
         if is_guess and not evidence.is_report(value):
+            return None
+        # "Done means: the gate shuts" is a part of the goal.
+        if within.field == "goal" and role == "other":
             return None
         if on_item and not within.loose and (within.field or within.sealed):
             counts = role in _ON_ANY_ITEM and role != within.field

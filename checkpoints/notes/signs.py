@@ -48,6 +48,8 @@ _STATUS = re.compile(
     re.IGNORECASE,
 )
 _CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013→]| - )([^()\[\]:—\u2013→]{3,20})[)\]*]*$")
+# As in "**Fence** — done. Posts are set."
+_TOPIC_STATUS = re.compile(r"\*\*[^*]{1,80}\*\* [—\u2013-] ([A-Za-z ]{3,20})(?:[.,] | \()")
 _OPENING_TAG = re.compile(r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})[)\]]\*{0,2} ")
 _STATUS_LINE = re.compile(r"\*{0,2}Status\**:\** (.{1,60})", re.IGNORECASE)
 _INNER_STATUS = re.compile(r"[✅✓✔🚧🔄⏳](.+)|[\d):—\u2013] ([A-Z][A-Z &]{3,30})(?: \(.*\))?$")
@@ -114,6 +116,8 @@ def mark_of(line: str) -> str | None:
     # A step that is struck out and then called done.
     if line.startswith("~~") and (struck := _STATUS.match(line.rpartition("~~")[2])):
         return struck.lastgroup
+    if (topic := _TOPIC_STATUS.match(line)) and (status := _STATUS.fullmatch(topic[1])):
+        return status.lastgroup
     bare = line.strip("*_ \ufe0f")
     if field := _BY_SYMBOL.get(bare[:1]) or _BY_SYMBOL.get(bare[-1:]):
         return field

@@ -53,7 +53,7 @@ SYNONYMS = {
         現在の状態/現在の状況/一句话/いま/状态 …, 現在の実装, 현재 작업/상황, статус/состояние …,
         … состояние/статус, где остановились/мы …, поточний стан …, الحالة …, สถานะ*,
         … 当前阶段/项目状态/現在地/当前任务/目前进度 …, … 状況/状态/狀態/状態, ステータス, 현재 …,
-        … 현황/상태, 요약, 現在の作業, 작업 요약, 現在の進捗, текущее положение
+        … 현황/상태, 요약, 現在の作業, 작업 요약, 現在の進捗, текущее положение, حالة …
     """,
     "done": """
         … done/completed/shipped/accomplished/implemented …,
@@ -94,7 +94,7 @@ SYNONYMS = {
         تم إنجازه, … 最近完成/本次完成/本轮完成/完成内容/完成事项/已修复 …,
         … 已解决/已做/完了済み/やったこと/新增功能/已交付 …, 完了タスク, 完了事項, … 한 일/것,
         … 변경 사항, 최근 작업 …, … 已上线/已實作/已經完成/実装したこと/実装済み …, 이번 세션 …,
-        … готово, … что сделали …, 動いている …, 動作確認済み …
+        … готово, … что сделали …, 動いている …, 動作確認済み …, المنجز …, ما تم …, … passed
     """,
     "in_flight": """
         … in flight/progress/arbeit/corso …, inflight, ongoing/wip/laufend*/đang/sedang …, doing,
@@ -159,7 +159,8 @@ SYNONYMS = {
         следующий шаг, следующие/первые шаги, … задачи на …, … бэклог …,
         … 下一個/下一个/待实现/待开发/待验证/尚未/未解决 …,
         … 下阶段/次の/今後/次にやる/残り/作ってほしい/作るべき …, … 다음/남은/예정 …,
-        … не доделано/сделано …, … 다음 작업 …, … 予定, … pianificat*/futuro/futuros/futuras
+        … не доделано/сделано …, … 다음 작업 …, … 予定, … pianificat*/futuro/futuros/futuras,
+        المتابعة/المتبقي …, suggested/resume prompt, owner items
     """,
     "blocked": """
         … blocker/blockers/blocked/bloqueio*/bloqueo*/bloqueador* …,
@@ -194,7 +195,7 @@ SYNONYMS = {
         … trade offs …, why we did/went/picked …, decision log,
         technical/design/architecture/architectural decisions, locked decisions,
         … 决策/決策/决定/決定/取舍/已确定/选型 …, … 결정 …, … решения/договор* …, … рішення,
-        القرارات, … 判断/方針, verdict
+        القرارات, … 判断/方針, verdict, current direction
     """,
     "dead_ends": """
         … dead ends/end …, failed/tentativas/verworfen*/attempted/unsuccessful …,
@@ -305,9 +306,9 @@ SYNONYMS = {
         롤백 …, … 回滚 …, … откат*, план отката
     """,
     "written_at": """
-        date, updated, last updated/update/modified/saved/verified, updated at/on, generated,
-        generated at/on, created/written/saved/paused at, written, saved, timestamp, time, as of,
-        session/handoff/checkpoint/snapshot date, paused, freshness, data, fecha, atualizado,
+        date, updated, last updated/update/modified/saved/verified/worked, generated,
+        generated/updated at/on, created/written/saved/paused at, written, saved, timestamp, time,
+        as of, session/handoff/checkpoint/snapshot date, paused, freshness, data, fecha, atualizado,
         atualizado em, última atualização/actualización, actualizado, mis/mise à jour,
         dernière mise à jour, datum, tarih, son güncelleme, cập nhật, last updated at/on, date time,
         atualização, actualización, aktualisiert, zuletzt aktualisiert, letzte aktualisierung,
@@ -317,7 +318,7 @@ SYNONYMS = {
         更新時間, 最后更新, 更新日, 最終更新, 日付, 날짜, 작성일, 최종/마지막 업데이트,
         последнее обновление, дата обновления, оновлено, 更新, 更新日期, 最近更新, 最後更新,
         最終更新日, 更新日時, 기준일, 갱신, 최종 갱신, 업데이트, дата и время, 时间, 作成日,
-        작성 일시
+        작성 일시, آخر تحديث, التاريخ
     """,
     "kind": "type, kind, checkpoint type",
     # A date as a label, and what was done as a heading.
@@ -353,8 +354,8 @@ SYNONYMS = {
         … progress/improvements/ledger, progress/progresso/progreso/recent/latest …, sessions, log,
         journal, timeline, … session log …, … daily/development/dev/iteration/build log,
         checkpoints, … progres …, fortschritt, avance, avancement, voortgang, postęp, ilerleme,
-        tiến độ …, histórico, historial, bitácora, … existing work, прогресс, … 进度/日志/履歴/进展,
-        進捗 …, 진행 상황, журнал …, … 作業ログ …, … 이력
+        tiến độ …, histórico/historial …, bitácora, … existing work, прогресс,
+        … 进度/日志/履歴/进展, 進捗 …, 진행 상황, журнал …, … 作業ログ …, … 이력
     """,
     # A box or a tick here is a test's, and not a step's.
     "checks": """

@@ -228,6 +228,21 @@ def test_a_log_that_grows_downwards_is_read_from_its_end():
     assert note["other"]["May 2, 2026"] == "dig"
 
 
+@pytest.mark.parametrize(
+    ("text", "field"),
+    [
+        ("## Beds\n1. **Leeks** — done. They needed lime.", "done"),
+        ("## Next\n- **Leeks** — done by hand, never by hoe", "next"),
+        ("## Goal\nDone means: the leeks are in", "goal"),
+        ("## Notes\nFiles: beds.md\n\n- Leeks like lime", "facts"),
+        ("## Last session\n### Tech stack\n- Leeks database", "other"),
+        ("## Last session\n### Beds\n- Leeks are in", "done"),
+    ],
+)
+def test_a_passage_is_not_carried_off_by_its_neighbours(text, field):
+    assert [name for name, value in read(text).note.items() if "eeks" in str(value)] == [field]
+
+
 @pytest.mark.parametrize("opener", ["- ", "> ", "1. ", "- Context:\n  "])
 def test_text_below_deep_nesting_is_kept(opener):
     note = read(opener * 500 + "deepest\n\n## Next\n- plant").note
