@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from checkpoints import access
@@ -40,7 +39,7 @@ def stops_by_reason(person: User) -> list[Figure]:
     since = timezone.now() - timedelta(days=CHART_DAYS)
     stops = Event.objects.filter(stop_reason__isnull=False, at__gte=since)
     if not access.sees_everything(person):
-        stops = stops.filter(Exists(access.runs_seen_by(person).filter(id=OuterRef("run"))))
+        stops = stops.filter(stop_agent_id__in=access.ids(access.agents_seen_by(person)))
     latest = stops.order_by("-at").values_list("stop_reason", flat=True)[:MOST_COUNTED]
     counts = Counter(map(str, latest)).most_common()
     return [

@@ -12,7 +12,7 @@ from notifications.models import Channel, Delivery
 from notifications.transports.base import Parcel
 
 # A channel's share of the senders: this many calls at once.
-LANES = 16
+LANES = 32
 # Mail servers allow few connections from one client.
 RECIPIENTS = 8
 BURST = 5

@@ -54,10 +54,11 @@ def fill_to(total: int) -> None:
     id = "lpad(to_hex(n), 32, '0')::uuid" if postgres else "printf('%%032x', n)"
     long_ago = "'2020-01-01 00:00:00'" + "::timestamptz" * postgres
     recent = f"CASE WHEN n %% 26 = 0 THEN at ELSE {long_ago} END"
+    stop = {"stop_reason": "'error'", "stop_agent_id": str(model.agent_id)}
     copies: list[tuple[type[Model], str, dict[str, str]]] = [
         (Run, "id = %s", {"id": id, "key": "'old-' || n"}),
         (Payload, "run_id = %s", {"run_id": id}),
-        (Event, "run_id = %s AND seq = 1", {"run_id": id, "stop_reason": "'error'", "at": recent}),
+        (Event, "run_id = %s AND seq = 1", {"run_id": id, "at": recent, **stop}),
     ]
     with transaction.atomic(), connection.cursor() as cursor:
         for table, which, changed in copies:

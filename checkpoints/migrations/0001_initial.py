@@ -351,6 +351,7 @@ class Migration(migrations.Migration):
                 ("mac", models.CharField(max_length=64)),
                 ("pending", models.BooleanField(default=False)),
                 ("stop_reason", models.CharField(max_length=20, null=True)),
+                ("stop_agent_id", models.BigIntegerField(null=True)),
                 ("data", models.TextField()),
                 (
                     "run",
@@ -628,7 +629,7 @@ class Migration(migrations.Migration):
             model_name="event",
             index=models.Index(
                 condition=models.Q(("stop_reason__isnull", False)),
-                fields=["at"],
+                fields=["at", "stop_agent_id", "stop_reason"],
                 name="event_stops",
             ),
         ),

@@ -38,8 +38,9 @@ class Event(AppendOnly):
     mac = models.CharField(max_length=64)
     # The outbox: true until fan-out has turned the event into deliveries. Outside the chain.
     pending = models.BooleanField(default=False)
-    # For the chart of stops: a copy of the reason in `data`.
+    # Copies for the chart of stops, which reads nothing but their index. Outside the chain.
     stop_reason = models.CharField(max_length=20, null=True)
+    stop_agent_id = models.BigIntegerField(null=True)
     data = models.TextField()
 
     class Meta:
@@ -50,7 +51,11 @@ class Event(AppendOnly):
         ]
         indexes = [
             models.Index(fields=["id"], name="event_outbox", condition=Q(pending=True)),
-            models.Index(fields=["at"], name="event_stops", condition=Q(stop_reason__isnull=False)),
+            models.Index(
+                fields=["at", "stop_agent_id", "stop_reason"],
+                name="event_stops",
+                condition=Q(stop_reason__isnull=False),
+            ),
         ]
 
     def __str__(self) -> str:

@@ -109,7 +109,7 @@ def commit(changes: Sequence[Change]) -> None:
             event = chain.append(run, type, change.now, change.actor, data)
             event.pending = type in _ANNOUNCED
             if type == EventType.STOPPED and run.stopped_at == change.now:
-                event.stop_reason = run.reason
+                event.stop_reason, event.stop_agent_id = run.reason, run.agent_id
             events.append(event)
         if columns := change.changed_columns():
             writes.append(rows.update(run, columns))

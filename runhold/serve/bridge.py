@@ -7,9 +7,9 @@ connections. Its own ASGI handler would start a thread, and a connection, for ev
 
 import asyncio
 import sys
-import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
@@ -24,17 +24,20 @@ Receive = Callable[[], Awaitable[Scope]]
 Send = Callable[[Scope], Awaitable[None]]
 
 UPLOAD_SECONDS = 120
-PATIENCE_SECONDS = 0.05
+PATIENCE_SECONDS = 0.1
 IN_MEMORY = 256 * 1024
 
 
 class Bridge:
     def __init__(self) -> None:
         self.django = get_wsgi_application()
+        # Or the first caller would wait half a second for the views to be imported.
+        import_module(settings.ROOT_URLCONF)
         # Apart, so that a long export or a test alert never keeps an agent waiting.
         self.for_programs = ThreadPoolExecutor(settings.RUNHOLD_WEB_THREADS, "api")
         self.for_people = ThreadPoolExecutor(4, "admin")
-        self.takes_turns, self.turn = connection.vendor == "sqlite", threading.Lock()
+        # SQLite has one writer, and any other busy thread takes the GIL from it in mid-write.
+        self.in_turn = ThreadPoolExecutor(1, "api") if connection.vendor == "sqlite" else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -47,28 +50,24 @@ class Bridge:
                 await send({"type": "http.response.start", "status": 408, "headers": _HANG_UP})
                 await send({"type": "http.response.body"})
                 return
-            for_programs = environ["PATH_INFO"].startswith(FOR_PROGRAMS)
-            threads = self.for_programs if for_programs else self.for_people
-            answer = self._answer_in_turn if for_programs and self.takes_turns else self._answer
-            loop = asyncio.get_running_loop()
-            await send(await loop.run_in_executor(threads, answer, environ, reply))
+            await send(await self._on_a_thread(environ, reply))
             more = True
             while more:
                 chunk = reply.read(IN_MEMORY)
                 more = len(chunk) == IN_MEMORY
                 await send({"type": "http.response.body", "body": chunk, "more_body": more})
 
-    def _answer_in_turn(self, environ: Scope, reply: IO[bytes]) -> Scope:
-        """Quick requests go one at a time, and a slow one is overtaken.
-
-        SQLite has one writer, and every other busy thread takes the GIL from it in mid-write.
-        """
-        has_turn = self.turn.acquire(timeout=PATIENCE_SECONDS)
-        try:
-            return self._answer(environ, reply)
-        finally:
-            if has_turn:
-                self.turn.release()
+    async def _on_a_thread(self, environ: Scope, reply: IO[bytes]) -> Scope:
+        for_programs = environ["PATH_INFO"].startswith(FOR_PROGRAMS)
+        if for_programs and self.in_turn:
+            job = self.in_turn.submit(self._answer, environ, reply)
+            answer = asyncio.wrap_future(job)
+            await asyncio.wait([answer], timeout=PATIENCE_SECONDS)
+            # One that is still queued is stuck behind a slow request, and overtakes it.
+            if not job.cancel():
+                return await answer
+        threads = self.for_programs if for_programs else self.for_people
+        return await asyncio.wrap_future(threads.submit(self._answer, environ, reply))
 
     def _answer(self, environ: Scope, reply: IO[bytes]) -> Scope:
         start: Scope = {"type": "http.response.start"}
