@@ -47,8 +47,10 @@ def test_the_queue_has_doubts_first_and_approve_leads_to_the_next(api, approver,
     assert approve_and_next(newer) == "/admin/"
 
 
-def test_the_chart_covers_fourteen_days(api, approver, clock):
+def test_the_chart_covers_fourteen_days_of_ones_own_agents(api, approver, outsider, clock):
     stopped(api)
+    assert "<rect" in approver.read("/admin/")
+    assert "<rect" not in outsider.read("/admin/")
     clock(timedelta(days=15))
     assert "<rect" not in approver.read("/admin/")
 
