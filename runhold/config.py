@@ -101,10 +101,22 @@ def _stored_key(file: Path) -> str:
 
 def base_url() -> SplitResult:
     example = "https://runhold.example.com or https://example.com/ops"
-    parts = url("RUNHOLD_BASE_URL", ["http", "https"], example) or urlsplit("http://127.0.0.1:8000")
+    parts = url("RUNHOLD_BASE_URL", ["http", "https"], example) or _last_served_at()
     if parts.query or parts.fragment or parts.username:
         raise ImproperlyConfigured(f"RUNHOLD_BASE_URL must look like {example}.")
     return parts._replace(path=parts.path.rstrip("/"), netloc=parts.netloc.lower())
+
+
+def address_file() -> Path:
+    """Where `serve` leaves the address that it bound, for other commands' links."""
+    return data_dir() / "address"
+
+
+def _last_served_at() -> SplitResult:
+    with suppress(OSError, ValueError):
+        if (parts := urlsplit(address_file().read_text().strip())).port:
+            return parts
+    return urlsplit("http://127.0.0.1:8000")
 
 
 def database(folder: Path) -> dict[str, Any]:

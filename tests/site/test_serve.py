@@ -92,3 +92,9 @@ def test_another_secret_key_is_refused(site):
     failed = site.run("serve", "--port", site.port, check=False, RUNHOLD_SECRET_KEY="k" * 50)
     assert failed.returncode == 1
     assert "another secret key" in failed.stderr
+
+
+def test_other_commands_link_to_the_address_that_was_bound(site):
+    site.add_user("dana")
+    site.serve()
+    assert site.add_agent("disputes", "--owner", "dana")["hook_url"].startswith(f"{site.url}/")

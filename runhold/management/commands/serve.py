@@ -2,6 +2,7 @@ import os
 import secrets
 import socket
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import Any
 
@@ -79,6 +80,8 @@ def _publish_address(listener: socket.socket) -> str:
         host = "localhost"
     address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     os.environ["RUNHOLD_BASE_URL"] = address
+    with suppress(OSError):
+        config.address_file().write_text(address)
     return address
 
 

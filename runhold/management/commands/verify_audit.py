@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
+from django.template.defaultfilters import pluralize
 
 from checkpoints.history import export, verify
 from checkpoints.history.snapshot import snapshot
@@ -23,7 +24,8 @@ class Command(InstalledCommand):
         with snapshot():
             problems = _cut_since(options["against"]) if options["against"] else []
             problems += verify.problems()
-            checked = f"{Event.objects.count():,} events of {Run.objects.count():,} runs"
+            events, runs = Event.objects.count(), Run.objects.count()
+            checked = f"{events:,} event{pluralize(events)} of {runs:,} run{pluralize(runs)}"
         for problem in problems:
             self.stdout.write(problem)
         if problems:
