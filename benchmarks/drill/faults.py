@@ -91,6 +91,10 @@ class Saboteur:
                 self._keep_serve_down()
         if fault.startswith("long outage"):
             self.records.held_through_outage += held
+            # A sweep must come before the agents' retries, or the fresh timeout goes untested.
+            with self.fleet.paused():
+                eventually(self.site.is_ready, what=f"a sweep after: {fault}")
+                time.sleep(1.5)
         if _silences_agents(fault):
             eventually(self._answers, what=f"an answer after: {fault}")
             self._all_heard_at = time.monotonic() + HEARD_WITHIN

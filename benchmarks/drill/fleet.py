@@ -2,12 +2,14 @@
 
 import json
 import random
+import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -95,6 +97,16 @@ class Fleet:
             self._agents[self._agents.index(victim)] = self._hire()
             # As a job queue would. Some of these never reached the server.
             self.offer(*victim.keys)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        for agent in self._agents:
+            agent.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for agent in self._agents:
+                agent.process.send_signal(signal.SIGCONT)
 
     def close(self) -> None:
         with self._lock:

@@ -27,6 +27,11 @@ def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path, stack)
     assert "kill web" in report.missing
 
 
+def test_the_drill_sees_live_runs_stopped_when_an_outage_gives_no_fresh_timeout(tmp_path):
+    report = drill(tmp_path, "sqlite", 60, 8, seed=5, without="grace")
+    assert report.violations["live runs stopped"], str(report)
+
+
 @pytest.mark.parametrize("guard", guards.GUARDS)
 def test_each_guard_can_still_be_cut(tmp_path, guard):
     file = guards.GUARDS[guard].file
