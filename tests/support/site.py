@@ -87,12 +87,13 @@ class Site:
 
     def parts(self, name):
         """The live processes of one part: web, worker or beat."""
-        found = []
-        for server in self.servers:
-            with suppress(psutil.Error):
-                children = psutil.Process(server.pid).children()
-                found += [child for child in children if child.cmdline()[-1:] == [name]]
-        return found
+        servers = {server.pid for server in self.servers}
+        # Asked for this way, a dead sibling's command line is None and not an error.
+        return [
+            process
+            for process in psutil.process_iter(["ppid", "cmdline"])
+            if process.info["ppid"] in servers and (process.info["cmdline"] or [])[-1:] == [name]
+        ]
 
     def api(self, method, path, body=None, lease=None, headers=None):
         headers = {
