@@ -21,18 +21,28 @@ class Place:
     field: str | None = None
     # Any label counts here, since the heading says little about what is below it.
     loose: bool = False
-    # Boxes and ticks count for nothing here, as in a list of tests.
+    # An open box here is no step to take, as in a list of tests.
     sealed: bool = False
     outdated: bool = False
-    # In a log, what is told in the past is done.
-    is_log: bool = False
+    # Its heading's row in the table of synonyms.
+    role: str = ""
 
     @property
     def is_unsorted(self) -> bool:
         return not self.field and not self.sealed
 
+    @property
+    def is_log(self) -> bool:
+        """In a log, what is told in the past is done."""
+        return self.role == "log"
+
+    @property
+    def is_checks(self) -> bool:
+        """Among tests, an outcome is a fact, and the way to run them is not."""
+        return self.role == "checks"
+
     def to(self, field: str | None) -> "Place":
-        return replace(self, field=field, loose=False, sealed=False)
+        return replace(self, field=field, loose=False, sealed=False, role="")
 
 
 class Draft:

@@ -3,9 +3,10 @@
 import re
 
 from checkpoints.notes import headings, words
+from checkpoints.notes.draft import Place
 
 # Only a passage's opening is read, which keeps the patterns cheap.
-OPENING = 200
+OPENING, LONGEST = 200, 400
 
 
 def _any(listed: str) -> str:
@@ -16,7 +17,8 @@ def _any(listed: str) -> str:
 _TOPIC = r"(?:[^\n]{1,60}?(?::\**| [-—\u2013]|\]) )?[*_]{0,2}"
 _DEED = re.compile(
     rf"{_TOPIC}(?:(?:we |i )?(?:{_any(words.DEEDS)}|set up) (?!(?:by|in|on|at|with|for|via|as)\b)"
-    rf"|[a-z]{{2,20}}[^\Wbe]ed (?:the|an?|all|each|every) |{_any(words.FOREIGN_DEEDS)})",
+    rf"|[a-z]{{2,20}}[^\Wbe]ed (?:the|an?|all|each|every) |{_any(words.FOREIGN_DEEDS)}"
+    rf"|[^\n.]{{1,80}} (?:ha(?:s|ve) been [a-z]+ed|(?:was|were) (?:{_any(words.DEEDS)}))\b)",
     re.I,
 )
 _REPORT = re.compile(
@@ -38,6 +40,9 @@ _UNSURE = re.compile(
 _PROMISE = re.compile(
     r"\b(?:expected|should (?:see|have|be)|will (?:see|have|be able))\b|['\u2019]ll\b", re.I
 )
+_OUTCOME = re.compile(rf"\b(?:{_any(words.OUTCOMES)})\b|\bexit 0|[✅✓✔]|通过|通過|成功|통과", re.I)
+_HOPE = re.compile(r"^\W*(?:run|check|confirm|verify|ensure)\b(?!:)|\b(?:should|must|expect)", re.I)
+_SETTLING = re.compile(rf"(?:{_any(words.SETTLED)}) (?:since|this|today|earlier)\b", re.I)
 _SETTING = re.compile(r"[^\n:]{1,25}:\** \S+(?: \S+){0,3}$")
 _MANUAL = re.compile(rf"\b(?:{_any(words.MANUALS)})\b", re.I)
 # A bare word with a dot, such as "Node.js" or a host's name, is no path.
@@ -48,8 +53,10 @@ _PATH = re.compile(
 )
 
 
-def fields_of(items: list[str], heading: str, intro: str, *, is_log: bool) -> list[str | None]:
+def fields_of(items: list[str], place: Place, heading: str, intro: str) -> list[str | None]:
     """A list goes by what most of its items are, and by the words above it."""
+    if place.is_checks:
+        return ["facts" if are_outcomes(items) else None] * len(items)
     above = _above(heading, intro)
     lines = [item[:OPENING].partition("\n")[0] for item in items]
 
@@ -58,7 +65,7 @@ def fields_of(items: list[str], heading: str, intro: str, *, is_log: bool) -> li
         return count / len(lines) if count > 1 else 0
 
     deeds = 0 if headings.doubts(above) else share(_DEED)
-    is_log = is_log and not is_promise(heading, intro)
+    is_log = place.is_log and not is_promise(heading, intro)
     is_told = intro.endswith(":") and _DEED.match(intro[:OPENING]) and not headings.doubts(above)
     if deeds > 0.7 or is_told or (is_log and 5 * sum(map(is_report, lines)) >= len(lines)):
         return ["done" if _may_be_done(line) else None for line in lines]
@@ -74,10 +81,24 @@ def fields_of(items: list[str], heading: str, intro: str, *, is_log: bool) -> li
     return [field] * len(items)
 
 
-def field_of_prose(text: str, *, is_log: bool) -> str | None:
-    if _WARNING.match(text):
+def are_outcomes(passages: list[str]) -> bool:
+    """Whether passages about tests say how they went."""
+    openings = (text[:LONGEST] for text in passages)
+    count = sum(bool(_OUTCOME.search(text)) and not _HOPE.search(text) for text in openings)
+    return count > 0 and 4 * count >= len(passages)
+
+
+def field_of_prose(text: str, place: Place) -> str | None:
+    if not place.is_unsorted:
+        return "facts" if place.is_checks and are_outcomes([text]) else None
+    if _WARNING.match(text) or _RULE.match(text):
         return "facts"
-    return "done" if is_log and is_report(text) else None
+    return "done" if place.is_log and is_report(text) else None
+
+
+def settles(intro: str) -> bool:
+    """As in "Resolved since Monday:", among things still open."""
+    return _SETTLING.match(intro) is not None
 
 
 def is_promise(heading: str, intro: str) -> bool:

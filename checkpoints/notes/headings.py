@@ -13,7 +13,7 @@ from checkpoints.notes.synonyms import SYNONYMS
 
 # Anything longer is a sentence. The bound also keeps the patterns below cheap.
 LONGEST = 160
-_UNSPACED = "\u3040-\u30ff\u4e00-\u9fff"
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _MARKS = re.compile("[\u0300-\u036f'\u2019]")
 _NUMBERING = re.compile(r"^[\W_]*(?:\d{1,2}(?:\.\d{1,2})*[.)\ufe0f\s]|[A-Z][.)]\s|[IVX]+\.\s|.、)")
@@ -64,11 +64,20 @@ _FILLERS = frozenset(_words(lists.FILLERS))
 _GENERIC = frozenset(_words(lists.GENERIC))
 _LINKS = frozenset(_words(lists.LINKS))
 _TIMES = re.compile(rf"\b(?:{lists.TIMES})\b", re.IGNORECASE)
+_GAP = " … "
 # (words, may follow other words, may precede other words): role
 _ROLES = {
     (_words(wording), wording.startswith("…"), wording.endswith("…")): role
     for role, entries in SYNONYMS.items()
     for wording in wordings(entries)
+    if _GAP not in wording
+}
+# (opening words, closing words): role
+_FRAMES = {
+    tuple(map(_words, wording.split(_GAP))): role
+    for role, entries in SYNONYMS.items()
+    for wording in wordings(entries)
+    if _GAP in wording
 }
 _EXACT = {words: role for (words, _, _), role in _ROLES.items()}
 _OPENINGS = frozenset(words[:end] for words in _EXACT for end in range(1, len(words) + 1))
@@ -76,7 +85,12 @@ _DONE = ("done", "changes")
 _NOUNS = ("decisions", "facts", "files", "lessons", "other", "checks")
 _UNFINISHED = ("in_flight", "next", "blocked", "problems", "dead_ends")
 # "Summary of blockers" and "Decision notes" go by their other word.
-_VAGUE = ("now", "state", "context", "mixed", "plan", "log", "changes", "problems")
+_VAGUE = ("now", "state", "context", "mixed", "plan", "log", "changes", "problems", "checks")
+_HINTS = {
+    words: role
+    for (words, follows, _), role in _ROLES.items()
+    if follows and role in ("facts", "lessons", "blocked", "decisions", "dead_ends")
+}
 # What may be said of a topic, as in "Fence (decided)" and "Fence: what we did".
 _OF_A_TOPIC = (*_UNFINISHED, *_DONE, "now", "decisions", "facts", "files", "lessons", "rollback")
 _AND = re.compile(r"[&/+,]|\b(?:and|vs|versus|y|e|et|und|и)\b", re.IGNORECASE)
@@ -104,7 +118,7 @@ def meaning(name: str, *, loosely: bool = False) -> Meaning | None:
     fits = _fits_of(bare) if loosely and not exact else []
     role = exact or _best(fits, bare)
     if loosely and not exact and not any(fit.length for fit in fits):
-        role = _said_of_a_topic(name, bare) or role
+        role = _said_of_a_topic(name, bare) or _framed(bare) or _hinted(bare) or role
     if not role:
         return None
     # "Changes (planned)" are not made and "Bugs (fixed)" are, but "Done (not deployed)" is done.
@@ -131,6 +145,10 @@ def doubts(name: str) -> bool:
 
 def is_reference(name: str) -> bool:
     return not _REFERENCE.isdisjoint(_words(name[:LONGEST]))
+
+
+def is_of_this_sitting(name: str) -> bool:
+    return _TIMES.search(name[:LONGEST]) is not None
 
 
 def length(name: str) -> int:
@@ -205,12 +223,26 @@ def _fits(words: tuple[str, ...], pause: int) -> list[_Fit]:
     return fits
 
 
+def _framed(text: str) -> str | None:
+    words = _words(_PAUSE.split(text)[0])
+    return _FRAMES.get((words[:1], words[-1:])) if len(words) > 2 else None
+
+
+def _hinted(text: str) -> str | None:
+    """A wording that is out of its usual place, as in "Warning signs of blight"."""
+    words = _words(text)
+    spans = (words[at : at + size] for at in range(len(words)) for size in (3, 2, 1))
+    return None if is_reference(text) else next(filter(None, map(_HINTS.get, spans)), None)
+
+
 def _said_of_a_topic(name: str, bare: str) -> str | None:
     """A field's name in brackets or after a pause. An unknown language often has English there."""
     asides = [_PAUSE.split(aside)[0] for aside in _BRACKETS.findall(name)]
     for text in (*asides, *_PAUSE.split(bare)[1:]):
         words = (word for word in text.split() if not word[0].isdigit())
         role = _exact(" ".join(takewhile(lambda word: word not in _LINKS, words))) or _exact(text)
+        if not role and (fits := [f for f in _fits_of(text) if f.length > 1 and not f.earliness]):
+            role = max(fits).role
         if role in _DONE and doubts(name):
             return None
         if role in _OF_A_TOPIC or (role in ("goal", "context", "access") and not name.isascii()):

@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 from checkpoints.notes import headings, places, signs
 from checkpoints.notes.blocks import Block
 from checkpoints.notes.draft import LISTS, Place
+from checkpoints.notes.headings import Meaning
 from checkpoints.notes.passages import Sorter
 from checkpoints.text import storable
 
@@ -18,10 +19,10 @@ TOP = Place(loose=True)
 _DIVIDER = re.compile(r": |\uff1a| [—\u2013|-] |—")
 _STATE_TITLE = re.compile(r"\W{0,4}STATE(?:\.md)? ?[—\u2013:-] ?(.+)")
 _KIND_TITLE = re.compile(r"(milestone|periodic|pre.?risk|quick) checkpoint", re.IGNORECASE)
-_STEP = re.compile(r"\W{0,4}\w{1,12} \d")
+_STEP = re.compile(r"\W{0,4}\w{1,12} \d(?!\d{3})")
 # An entry of a log that has no full date.
 _SITTING = re.compile(
-    rf"\W{{0,4}}(?:session|sess[aã]o|sesi[oó]n|iteration|round|checkpoint|{signs.MONTH}) ?#?\d",
+    rf"\W{{0,4}}(?:session|sess[aã]o|sesi[oó]n|iteration|round|checkpoint|cp|{signs.MONTH}) ?#?\d",
     re.I,
 )
 LONGEST_NAME = 7
@@ -92,7 +93,7 @@ class Outline:
         text = block.text[: headings.LONGEST]
         date = signs.DATE.search(text)
         meaning = date and headings.meaning(_DIVIDER.split(text)[0], loosely=date.start() > 3)
-        return bool(date) and (not meaning or meaning.role in places.MIXED)
+        return bool(date) and (not meaning or meaning.role in (*places.MIXED, "last"))
 
     def _title(self, block: Block) -> tuple[Place, bool]:
         text = block.text
@@ -129,18 +130,18 @@ class Outline:
         # Under Now, "Pump (fitted 2026-04-02)" is a part, and no entry of a log.
         is_dated_part = parent.claims and parent.place.field and "(" in text
         if not is_firm and not is_dated_part and self._is_entry(block):
-            return self._entry(block, parent.place), False
+            place = self._entry(block, parent.place)
+            return place, place.field is not None
         mark = signs.heading_mark(text) or self.statuses.get(id(block))
         name, *value = _DIVIDER.split(text, maxsplit=1)
         meaning = None if signs.BOX.match(text) else headings.meaning(name)
         if meaning is None and not signs.BOX.match(text):
             name, value = text, []
-            # "Fix the failed upload" under Next is a thing to do, and no dead end.
-            is_topic = is_firm and (len(text.split()) > 4 or re.match(r"\W*\d", text))
-            meaning = headings.meaning(text, loosely=not is_topic)
-            # In "Wave 2: Project rules ✅" the status outranks a field's word.
-            if mark and meaning and meaning.role in places.TOPICS and _STEP.match(text):
-                meaning = None
+            is_listed = is_firm or (parent.claims and parent.place.field in _STAGES)
+            meaning = _loose_meaning(text, is_listed=is_listed)
+        # In "Wave 2: Project rules ✅" the status outranks a field's word.
+        if mark and meaning and meaning.role in places.OF_A_STEP and _STEP.match(text):
+            meaning = None
         if meaning and parent.claims and places.is_part(meaning, name, parent.place):
             meaning = None
         if meaning:
@@ -156,7 +157,7 @@ class Outline:
             place = parent.place
         else:
             is_log = parent.place.is_log or bool(_SITTING.match(text))
-            place = Place(text or TOP.heading, is_log=is_log)
+            place = Place(text or TOP.heading, loose=block.level == 1, role="log" if is_log else "")
             self.draft.open(place)
             return place, True
         self.draft.lead(place, text)
@@ -180,14 +181,30 @@ class Outline:
         # A dated part of the newest entry is as current as the entry.
         inside = self.newest is not None and block.level > self.newest.level
         outdated = parent.outdated or not (is_current or inside)
-        place = Place(block.text, loose=True, outdated=outdated, is_log=True)
+        place = Place(block.text, loose=True, outdated=outdated, role="log")
         self.draft.open(place)
-        return place
+        said = headings.meaning(signs.DATE.sub(" ", block.text), loosely=True)
+        says = (signs.heading_mark(block.text), said and said.role)
+        return replace(place, field="done") if "done" in says or "last" in says else place
+
+
+def _loose_meaning(heading: str, *, is_listed: bool) -> Meaning | None:
+    """One of a field's words is not enough in the name of an item or of a step."""
+    meaning = headings.meaning(heading, loosely=True)
+    if not meaning or meaning.exact or meaning.is_plain or headings.is_of_this_sitting(heading):
+        return meaning
+    # "Fix the failed upload" under Next is a thing to do, and no dead end.
+    if is_listed and (len(heading.split()) > 4 or re.match(r"\W*\d", heading)):
+        return None
+    step = _STEP.match(heading)
+    if step and meaning.role in places.OF_A_STEP and not headings.meaning(heading[step.end() :]):
+        return None
+    return meaning
 
 
 def _is_aside(heading: str, parent: Place) -> bool:
-    """Under "Last session", a "Tech stack" is no work done."""
-    return parent.field == "done" and parent.loose and headings.is_reference(heading)
+    """Under "Last session" or "Status", a "Tech stack" is neither work done nor where it stands."""
+    return parent.field in ("done", "now") and parent.loose and headings.is_reference(heading)
 
 
 def _body_and_footer(blocks: list[Block]) -> tuple[list[Block], list[Block]]:

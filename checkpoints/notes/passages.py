@@ -18,12 +18,13 @@ _ANYWHERE = (LISTS - {"facts", "access", "agents"}) | {"rollback", "other", "che
 _AS_HEADING = ("facts", "plan")
 # These wordings are about the run wherever they stand.
 _OF_THE_RUN = re.compile(
-    r"update|generated|freshness|paused|stopped|where we|working on|current (?:focus|task|position)"
-    r"|^now$|re-derive|next agent|key facts",
+    r"update|generated|freshness|paused|stopped|where we|working on|^now$|re-derive|next agent"
+    r"|current (?:focus|task|position|phase)|key facts",
     re.I,
 )
 # An item's label is mostly its topic. These two are worth leaving the item's field for.
 _ON_ANY_ITEM = frozenset({"next", "blocked"})
+_OPEN = ("next", "blocked")
 _DENIAL = re.compile(r"\W{0,4}(?:no|not yet|false)\W{0,4}$", re.IGNORECASE)
 _INNER_SIGN = re.compile(r"\n *+(?:[-*+]|\d+[.)]) ++(?:\[[ xX]\]|✅|\W{0,2}(?i:next)\b)")
 
@@ -48,7 +49,7 @@ class Sorter:
         if places.field_of(role) in ("done", "in_flight") and _DENIAL.match(value):
             return False
         # "Completed: 2" is a count and "Completed: 2026-01-05" a date.
-        is_figure = not any(map(str.isalpha, value)) or signs.DATE.fullmatch(value)
+        is_figure = not any(map(str.isalpha, value)) or signs.is_date(value)
         return role not in (*places.MIXED, "plan") and not is_figure and value != "null"
 
     def sort(self, blocks: Iterable[Block], section: Place, depth: int = 0) -> None:
@@ -81,16 +82,17 @@ class _Section:
                         self.inline = None
                     continue
                 store = self.draft.keep if block.type == "quoted" else self.draft.put
-                store(self.inline or self.place, block.text)
+                place = self.inline or self.place
+                is_output = place.is_checks and evidence.are_outcomes([block.text])
+                store(place.to("facts") if is_output else place, block.text)
                 self.is_fresh = False
 
     def _list(self, items: list[Block]) -> None:
-        is_log = (self.inline or self.place).is_log
-        texts = [item.text for item in items]
-        shown = evidence.fields_of(texts, self.section.heading, self.intro, is_log=is_log)
+        first, texts = self.inline or self.place, [item.text for item in items]
+        shown = evidence.fields_of(texts, first, self.section.heading, self.intro)
         for item, field in zip(items, shown, strict=True):
             place, self.is_fresh = self.inline or self.place, False
-            self._item(item, place, field if place.is_unsorted else None)
+            self._item(item, place, field if place.is_unsorted or place.is_checks else None)
 
     def _paragraph(self, text: str) -> None:
         lines = text.split("\n")
@@ -135,8 +137,7 @@ class _Section:
         else:
             # Lines that open with ticks are a list without its dashes.
             mark = signs.mark_of(text) if not place.field or not text[:1].isascii() else None
-            if not mark and place.is_unsorted:
-                mark = evidence.field_of_prose(text, is_log=place.is_log)
+            mark = mark or evidence.field_of_prose(text, place)
             self.draft.put(self._marked(place, mark, text), text)
         passage.clear()
         self.is_fresh = False
@@ -151,7 +152,8 @@ class _Section:
         self.inline = None
         # A line in bold stands for a heading, where a long plain one is a sentence.
         is_short = headings.length(name) <= LONGEST_LABEL * (2 if "**" in line else 1)
-        meaning = headings.meaning(name, loosely=is_short)
+        is_sentence = line.rstrip("*_ ").endswith((".", "!", "。"))
+        meaning = headings.meaning(name, loosely=is_short and not is_sentence)
         if meaning and places.is_part(meaning, name, self.section):
             meaning = None
         if meaning and (_counts(meaning.role, name, self.section) or meaning.role in _AS_HEADING):
@@ -159,8 +161,12 @@ class _Section:
             self.place = self.sorter.place_for(meaning, name, self.section)
             if meaning.aside:
                 self.draft.lead(self.place, meaning.aside)
+        elif self.section.field in _OPEN and evidence.settles(name):
+            self.place = self.section.to("done")
+            self.draft.lead(self.place, line)
         else:
-            if is_short and not self.is_fresh:
+            is_settled = self.place.field == "done" and self.section.field in _OPEN
+            if (is_short or is_settled) and not self.is_fresh:
                 self.place = self.section
             self.draft.lead(self.place, line)
         self.is_fresh = True
@@ -178,9 +184,10 @@ class _Section:
         if meaning.role == "last" and (date := signs.DATE.search(label.value)):
             meaning = replace(meaning, role="written_at")
             # "Last activity: 2026-04-02, dug the beds" dates the note and tells of the work.
-            if within.field == "now" and len(label.value.replace(date[0], "").split()) > 2:
+            tells = len(label.value.replace(date[0], "").split()) > 2
+            if tells and within.loose and not within.outdated:
                 self.draft.written_at = self.draft.written_at or date[0]
-                return None
+                return within.to("now"), f"{label.name}: {label.value}"
         role, value = meaning.role, label.value
         # A footer's date is the note's, whatever section it falls in.
         if role != "written_at" and places.is_part(meaning, label.name, within):
@@ -235,7 +242,11 @@ class _Section:
     def _table(self, lines: list[str], place: Place) -> None:
         rows = list(tables.rows_of(lines))
         is_of_files = place.is_unsorted and tables.lists_files(lines)
-        sorted_rows = [self._row(row, place.to("files") if is_of_files else place) for row in rows]
+        within = place.to("files") if is_of_files else place
+        is_marked = any(row.status for row in rows)
+        if place.is_checks and not is_marked and evidence.are_outcomes(lines[2:]):
+            within = place.to("facts")
+        sorted_rows = [self._row(row, within) for row in rows]
         if place.field in LISTS or any(target.field != place.field for target, _ in sorted_rows):
             for target, text in sorted_rows:
                 self.draft.put(target, text, "-")
@@ -248,11 +259,16 @@ class _Section:
             label = signs.Label(*row.cells)
             if found := self._labelled(label, place, on_item=True):
                 return found
-        return places.marked(place, row.status), " — ".join(row.cells)
+        text = " — ".join(row.cells)
+        # A log may be a table, with a row for each day.
+        is_entry = place.is_log and place.is_unsorted and signs.DATE.match(text)
+        status = row.status or ("done" if is_entry and evidence.is_report(text) else None)
+        return places.marked(place, status), text
 
     def _marked(self, place: Place, mark: str | None, text: str) -> Place:
         is_tick = text.startswith(tuple(signs.TICKS))
-        if is_tick and evidence.is_promise(self.section.heading, self.intro):
+        is_criterion = place.role == "other"
+        if is_tick and (is_criterion or evidence.is_promise(self.section.heading, self.intro)):
             return place
         return places.marked(place, mark)
 

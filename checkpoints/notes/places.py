@@ -1,5 +1,6 @@
 """Where a heading or a label sends its text, given the section that it stands in."""
 
+from checkpoints.notes import headings
 from checkpoints.notes.draft import FIELDS, LISTS, Place
 from checkpoints.notes.headings import Meaning
 
@@ -7,6 +8,8 @@ from checkpoints.notes.headings import Meaning
 MIXED = ("mixed", "log")
 # Under Done, "Pricing rules" and "Sync status" name a piece of the work.
 TOPICS = ("now", "state", "goal", "facts", "context", "access", "agents")
+# In "Step 2: Login tests" these name what the step is about.
+OF_A_STEP = (*TOPICS, *MIXED, "checks", "other", "decisions", "files")
 # These name a field only where the section above them does not. Under Next, "Bug fixes" are still
 # to do, and under Done, "Login issues" are solved.
 _UNLESS_TOLD = {"changes": "done", "plan": "next", "problems": "blocked"}
@@ -34,7 +37,7 @@ def named(role: str, name: str, parent: Place) -> Place:
         loose=role in (*MIXED, "state", "context", "now", "last"),
         sealed=role in ("other", "checks"),
         outdated=parent.outdated,
-        is_log=role == "log",
+        role=role,
     )
 
 
@@ -52,6 +55,8 @@ def is_part(meaning: Meaning, name: str, parent: Place) -> bool:
         return True
     if not is_firm(parent):
         return False
+    if role == "changes" and headings.is_of_this_sitting(name):
+        return False
     if role in _ALWAYS_PARTS or (role in TOPICS and not meaning.is_plain):
         return True
     if field == "files":
@@ -63,8 +68,11 @@ def is_part(meaning: Meaning, name: str, parent: Place) -> bool:
 
 def marked(place: Place, mark: str | None) -> Place:
     """Where a box, a tick or a status sends a passage from this place."""
-    if not mark or mark == place.field or place.sealed:
+    if not mark or mark == place.field:
         return place
+    if place.sealed:
+        # Only what is over leaves a list of tests. A handoff's `Other:` has no role, and is whole.
+        return place.to(mark) if mark in ("done", "facts") and place.role else place
     # An hourglass among things in flight means waiting, and not "not begun".
     if (place.field, mark) == ("in_flight", "next"):
         return place

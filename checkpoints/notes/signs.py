@@ -13,7 +13,8 @@ _OTHER_MONTH = (
 _TIME = r"(?:[T _-]|, | at )\d\d?[:-]?\d\d(?::\d\d(?:\.\d{1,9})?)?(?: ?[ap]m\b)?"
 _ZONE = r"Z|[+-]\d\d:?\d\d| (?-i:UTC|GMT|[A-Z]{1,2}[SDE]T)\b"
 DATE = re.compile(
-    rf"(?<!\w)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[/.]\d\d?[/.]\d{{4}}|\d{{4}}年\d\d?月\d\d?日"
+    rf"(?<!\w)(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?(?:[-/]|\. ?)\d\d?(?:[-/]|\. ?)\d{{4}}"
+    rf"|\d{{4}}年\d\d?月\d\d?日"
     rf"|{MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}}|\d{{4}}년 ?\d\d?월 ?\d\d?일"
     rf"|\d\d?\.? (?:de )?(?:{MONTH}|{_OTHER_MONTH}),? (?:de )?\d{{4}})"
     rf"(?:{_TIME}(?:{_ZONE})?)?",
@@ -38,6 +39,7 @@ _NOTHING = re.compile(
 )
 TICKS = "✅✓✔☑"
 _SYMBOLS = {"done": TICKS, "in_flight": "🚧🔄🟡🔨", "next": "⬜☐🔲⏳🔜", "blocked": "⛔🚫"}
+_ORNAMENTS = "🔄🟡🔨🚫"
 _BY_SYMBOL = {symbol: field for field, symbols in _SYMBOLS.items() for symbol in symbols}
 _STATUS = re.compile(
     r"[\W_]*+(?:(?P<next>not (?:yet|done|built|complete|\w+ed)|to ?do|pending|planned"
@@ -50,8 +52,17 @@ _STATUS = re.compile(
 _CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013→]| - )([^()\[\]:—\u2013→]{3,20})[)\]*]*$")
 # As in "**Fence** — done. Posts are set."
 _TOPIC_STATUS = re.compile(r"\*\*[^*]{1,80}\*\* [—\u2013-] ([A-Za-z ]{3,20})(?:[.,] | \()")
-_OPENING_TAG = re.compile(r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})[)\]]\*{0,2} ")
-_STATUS_LINE = re.compile(r"\*{0,2}Status\**:\** (.{1,60})", re.IGNORECASE)
+# As in "FIXED the gate", "(Resolved in May: …)" and "**Gate — fixed** in May".
+_SETTLED = re.compile(
+    r"[*_]{0,2}(?:FIXED|RESOLVED|SOLVED|\(Resolved|\(Fixed)\b(?!\?| (?:only|if|when|once)\b)"
+    r"|\*\*[^*]{1,80} [—\u2013] (?i:fixed|resolved|done)\.?\*\*"
+)
+_OPENING_TAG = re.compile(
+    r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})(?:,[^()\]]{1,30})?[)\]]\*{0,2} "
+)
+STATUS_NAME = re.compile(
+    r"stat(?:us|e|ut|o)|estado|situa[cç]\w+|état|durum|trạng thái|статус|[状狀][态態]|상태", re.I
+)
 _INNER_STATUS = re.compile(r"[✅✓✔🚧🔄⏳](.+)|[\d):—\u2013] ([A-Z][A-Z &]{3,30})(?: \(.*\))?$")
 
 
@@ -96,6 +107,12 @@ def _next_step(line: str) -> re.Match[str] | None:
     return dashed if named and named.role == "next" else None
 
 
+def is_date(text: str) -> bool:
+    """A date, with at most a time or a zone after it."""
+    date = DATE.match(text)
+    return bool(date and re.fullmatch(r"[\W\d]*+[A-Z]{0,4}\W*", text[date.end() :]))
+
+
 def says_nothing(text: str) -> bool:
     return len(text) < 80 and bool(_NOTHING.fullmatch(text.strip(" .。!*_()[]-—✅")))
 
@@ -118,6 +135,8 @@ def mark_of(line: str) -> str | None:
         return struck.lastgroup
     if (topic := _TOPIC_STATUS.match(line)) and (status := _STATUS.fullmatch(topic[1])):
         return status.lastgroup
+    if _SETTLED.match(line):
+        return "done"
     bare = line.strip("*_ \ufe0f")
     if field := _BY_SYMBOL.get(bare[:1]) or _BY_SYMBOL.get(bare[-1:]):
         return field
@@ -132,7 +151,11 @@ def heading_mark(text: str) -> str | None:
     """A heading may also have its status in the middle, or in capitals at its end."""
     if mark := mark_of(text):
         # An opening tick may be an ornament, as in "✅ Checks before launch".
-        return None if mark == "done" and text[:1] in _BY_SYMBOL and headings.doubts(text) else mark
+        if text[:1] not in _BY_SYMBOL:
+            return mark
+        is_ornament = headings.doubts(text) if mark == "done" else text[0] in _ORNAMENTS
+        if not is_ornament:
+            return mark
     inner = _INNER_STATUS.search(text[: headings.LONGEST])
     found = inner and _STATUS.match(inner[1] or inner[2])
     mark = found.lastgroup if found else None
@@ -144,14 +167,22 @@ def status_of(cell: str) -> str | None:
     found = _STATUS.match(cell)
     if found:
         return found.lastgroup
-    return mark_of(cell) or _named_stage(cell)
+    return mark_of(cell) or _named_stage(re.split(r"[,;.(:—\u2013\uff0c\uff08]", cell)[0])
+
+
+def bare_status(cell: str) -> str | None:
+    """The field of a cell that holds a status and nothing else."""
+    found = _STATUS.fullmatch(cell.rstrip("*"))
+    return found.lastgroup if found else _BY_SYMBOL.get(cell.rstrip("\ufe0f"))
 
 
 def opening_status(text: str) -> str | None:
     """What "Status: done" on a section's first line says of the whole section."""
-    line = _STATUS_LINE.match(text)
-    field = status_of(line[1].strip()) if line else None
-    return None if line and field == "done" and headings.doubts(line[1]) else field
+    label = label_of(text.partition("\n")[0][: headings.LONGEST])
+    if not label or not STATUS_NAME.fullmatch(label.name):
+        return None
+    field = status_of(label.value)
+    return None if field == "done" and headings.doubts(label.value) else field
 
 
 def _named_stage(text: str) -> str | None:

@@ -1,8 +1,9 @@
 """What people call each part of a note.
 
 Wordings are separated by commas. "/" gives a choice of words, "…" stands for any other words and
-"*" for any ending. Of the wordings in a heading's first phrase the longest wins, so "not yet done"
-outranks "… done". Inside a field, a label with its value on the same line must fit with no "…".
+"*" for any ending. A "…" in the middle has one word on each side. Of the wordings in a heading's
+first phrase the longest wins, so "not yet done" outranks "… done". Inside a field, a label with its
+value on the same line must fit with no "…".
 """
 
 # Other alphabets have letters that look like Latin ones.
@@ -24,7 +25,12 @@ SYNONYMS = {
         … vision/aim/intent, desired outcome …, requested result, … trying to …, задача,
         … 目標/ゴール/目的/需求背景, 목적, цели …, мета, الهدف, लक्ष्य, เป้าหมาย, … 目标 …, … 목표 …,
         任务, что это …, … цель …, 项目概述, 项目简介, 프로젝트 개요, プロジェクト概要, 目的 …,
-        개요, 项目概况, root problem
+        개요, 项目概况, root problem, what … is/does, prime directive …,
+        research/scientific/core question, deliverable, milestone/task scope, … objectif/objectifs,
+        objetivo general/principal …, … vazifa, maqsad …, formål/tavoite/scopo/celem …,
+        sobre o/el proyecto/projeto, about this/the project, project brief/purpose, visão geral,
+        descripción general, מטרה …, מטרת …, … 任务目标 …, … 当前任务目标 …, ключевая/главная цель,
+        … 要件, 작업 목적, … 一句话目标 …, מה הפרויקט …, … о проекте
     """,
     "now": """
         now, current state/status/task/phase/situation/stage …, … current state,
@@ -48,12 +54,21 @@ SYNONYMS = {
         … where it stands …, project health, where we ended/left …, where the work …,
         … at handoff …, … at time of handoff, current repo/repository state, summary/current …,
         position actuelle, where we/i left off, projektstatus, état actuel …,
+        where … is/stands/stand, current/active step/plan/workflow …, current phase name,
+        last activity desc, overall progress, conclusion, current conclusion/reality/result …,
+        … health, live now …, … in a nutshell …, short resume …, in brief/short, … holat/holati …,
+        status sekarang …, tilanne/tilstand/stanje/stare …, dónde vamos …, onde ficou/estou …,
+        point de situation/étape …, … aktueller stand/status …, wo wir stehen …, conclusão,
+        conclusión, latest verified …, … paragraph/minute/second/line version,
         … 当前进度/当前进展/当前状态/目前狀態/现状/現状 …, … 현재 상태 …, сейчас,
         текущее состояние …, текущий статус/этап …, текущая задача,
         現在の状態/現在の状況/一句话/いま/状态 …, 現在の実装, 현재 작업/상황, статус/состояние …,
-        … состояние/статус, где остановились/мы …, поточний стан …, الحالة …, สถานะ*,
+        … состояние/статус, где остановились/мы …, поточний стан …, الحالة …, … สถานะ …,
         … 当前阶段/项目状态/現在地/当前任务/目前进度 …, … 状況/状态/狀態/状態, ステータス, 현재 …,
-        … 현황/상태, 요약, 現在の作業, 작업 요약, 現在の進捗, текущее положение, حالة …
+        … 현황/상태, 요약, 現在の作業, 작업 요약, 現在の進捗, текущее положение, حالة …, מצב …,
+        الوضع الحالي …, … 当前结论/当前步骤/当前焦点/当前位置/当前重点/当前工作 …,
+        … 三十秒/速览/概况 …, 한눈에 …, 지금 …, … 현재 위치/단계 …, … 現在のフェーズ/現状 …,
+        где сейчас …, кратко, коротко, итог, текущий фокус/шаг …, … 目前進度 …, главное …
     """,
     "done": """
         … done/completed/shipped/accomplished/implemented …,
@@ -94,7 +109,23 @@ SYNONYMS = {
         تم إنجازه, … 最近完成/本次完成/本轮完成/完成内容/完成事项/已修复 …,
         … 已解决/已做/完了済み/やったこと/新增功能/已交付 …, 完了タスク, 完了事項, … 한 일/것,
         … 변경 사항, 최근 작업 …, … 已上线/已實作/已經完成/実装したこと/実装済み …, 이번 세션 …,
-        … готово, … что сделали …, 動いている …, 動作確認済み …, المنجز …, ما تم …, … passed
+        … готово, … что сделали …, 動いている …, 動作確認済み …, المنجز …, ما تم …, … passed,
+        … testing/tests/verification completed/passed …, verified passing/working …, verified end …,
+        … proven, … ported/migrated/merged so …,
+        … terminée/terminées/corrigé/corrigée/résolu/résolus/livré/livrés,
+        … completo/completa/completos/cerrado/fechado/entregues/listo/pronto,
+        … behoben/gelöst/risolt*/naprawion*/tamamlandı/düzeltil*/tuzatilgan/bajarilgan …,
+        … hoàn thành/tất …, … xong, sudah …, udført/færdig/gennemført/gjort/valmis/tehty …,
+        last batch/run/pass/checkpoint …, previously/already done …, … what shipped/landed …,
+        … this session produced/delivered/changed/added …, … já está funcionando/pronto/feito …,
+        … est/sont fait/faits …, recent/latest actions …, … corrections …,
+        verified locally/live/today/manually/in …, … change made …, … probado/testado …,
+        … מה נעשה/קיים/בוצע …, הושלם …, … הושלמו, … ทำแล้ว/เสร็จแล้ว/เสร็จ …,
+        … 通过的功能/已验证/已通过/已实施/已落地/已處理/修复记录/完成情况/完成記錄 …,
+        … 구현됨/해결됨/수정됨/완료됨, … 세션 요약 …, … 작업 내역/기록 …,
+        … 実施したこと/実施済み/作業内容/修正内容/解決済み …,
+        … изменилось/сделал/исправления/выполнен/реализован …, последняя завершенн* …,
+        … 작업 결과 …, … сделана/сделаны …, נבדק …
     """,
     "in_flight": """
         … in flight/progress/arbeit/corso …, inflight, ongoing/wip/laufend*/đang/sedang …, doing,
@@ -106,8 +137,12 @@ SYNONYMS = {
         running now, … half built …, … under way, … in process, … started but …, … doing now,
         … being built, … still running …, open prs, open pull requests, … in the middle of …,
         … em voo, … en vuelo, partially done/implemented/complete, uncommitted changes, đang làm,
+        … not yet wired/committed/merged/pushed …, active tasks/topics …, … in der umsetzung,
+        i gang, igangværende …, … dikerjakan …, jarayonda …, em execução/desenvolvimento,
+        en desarrollo …, … estava rodando …, … was running …, unmerged …,
         … 进行中/進行中/正在/未提交 …, 作業中, 진행중, … в работе/процессе …, незавершен* …,
-        в роботі, قيد التنفيذ, 対応中/仕掛かり …, … 진행/작업 중 …
+        в роботі, قيد التنفيذ, 対応中/仕掛かり …, … 진행/작업 중 …, בתהליך …, בעבודה, … กำลังทำ …,
+        активные задачи …, … 活跃主题/活跃任务/开发中/处理中 …, … 着手中/実装中 …, … 未マージ …
     """,
     "next": """
         … next step/steps/action/actions/work/priorities …,
@@ -135,9 +170,9 @@ SYNONYMS = {
         prochaine étape, nächster schritt, pending todos, stubs,
         unverified/untested/stretch/queued/needs …, to make …,
         … implementation/migration/action/execution plan,
-        … enhancements/wishlist/tomorrow/suggestions/opportunities, manual steps …,
-        when you return …, when you come back …, do this first …, do first/now, first moves,
-        … must/should do …, … needs/need to be …, … needs doing/work, … that need …,
+        … wishlist/tomorrow/suggestions/opportunities, manual steps …, when you return …,
+        when you come back …, do this first …, do first/now, first moves, … must/should do …,
+        … needs/need to be …, … needs doing/work, … that need …,
         … to add/try/tackle/explore/write/create/check/change, … nice to have …, … nice to haves,
         … restart instructions, … continuation/resuming/unimplemented/outstanding …,
         … areas for improvement, … recommended/suggested order, … recommended approach/path/actions,
@@ -160,7 +195,23 @@ SYNONYMS = {
         … 下一個/下一个/待实现/待开发/待验证/尚未/未解决 …,
         … 下阶段/次の/今後/次にやる/残り/作ってほしい/作るべき …, … 다음/남은/예정 …,
         … не доделано/сделано …, … 다음 작업 …, … 予定, … pianificat*/futuro/futuros/futuras,
-        المتابعة/المتبقي …, suggested/resume prompt, owner items
+        المتابعة/المتبقي …, suggested/resume prompt, owner items, if continuing/resuming …,
+        … start here …, reentry, re entry …, picking up …,
+        … restart/kickoff/starter/opening prompt …, … parked …, … debt,
+        … still untested/needs/requires/missing/to …, carry forwards …, recommendation,
+        recommended fix/action …, … preview, … pas fait/faits/encore/commencé …,
+        … non vérifié/fait/testé …, reprise …, à venir …, … sin hacer/terminar/verificar …,
+        … por implementar/verificar …, em aberto …, … tertunda/lanjutan …, keyingi …, qolgan …,
+        sırada …, næste/neste/seuraava*/urmator* …, mangler/återstår …, … fehlt …,
+        zu tun/erledigen …, how to continue/resume/proceed/pick/finish/restart/start …,
+        … a resolver …, where to pick …, por onde começar …, por dónde empezar/seguir …,
+        … not proven/wired/covered/attempted …, not fixed …, final/last steps …, … steps before …,
+        user owned actions …, … after they/you …, … השלב/הצעד/הצעדים הבא/הבאים …, מה נשאר …,
+        עדיין …, … ถัดไป/ต่อไป/ค้าง/ยังไม่ได้ …, … 还没有/还没/还需/还缺/未验证/未执行/未开始/待补 …,
+        … 继续做/接续/恢复指引/恢复步骤/下一项/下一次/重新开始/启动提示 …, … 建议,
+        … 실행 플랜/계획 …, … 새 세션 …, … 미구현/미검증/후속/재개 …, … долги/долг/техдолг …,
+        … не проверено/реализовано …, как продолжить …, 继续 …, 下一轮 …, 보류 …, משימות פתוחות …,
+        хочется, хотелки, … в новой сессии
     """,
     "blocked": """
         … blocker/blockers/blocked/bloqueio*/bloqueo*/bloqueador* …,
@@ -179,11 +230,17 @@ SYNONYMS = {
         … what doesn't …, what's failing …, … failing tests …, … waits on …, … need from …,
         … only you can …, owner/user actions, human actions …, … input needed …, … requires user …,
         … help needed, blocked by/on, blockers and concerns, user action required,
-        … needing user/human/input …,
-        … 已知问题/阻塞/卡在/卡点/当前问题/已知問題/待确认 …, заблокировано, ブロッカー, 既知の問題,
-        차단/막힌/미해결 …, 알려진/현재 이슈, … блокер* …, открытые проблемы …, відомі проблеми,
-        既知の課題 …, … 블로커/대기 …, 알려진 문제 …, … нужно от …,
-        … 待用户/等待/存在的问题/未解決 …, известные баги …, … известные проблемы …
+        … needing user/human/input …, … known/open/limiting/critical/blocking issue …, known bug …,
+        watch list …, … on hold …, … needs decision/approval …, … tertahan/terhambat/hambatan …,
+        blokere*/blokker*/to'siq* …, known gaps …, issues conocidos/conhecidos …, … no resueltos …,
+        … não resolvidos …, … defectos/defeitos …, … open risks …, blocked on …,
+        known … issue/bug/problem, … 已知问题/阻塞/卡在/卡点/当前问题/已知問題/待确认 …,
+        заблокировано, ブロッカー, 既知の問題, 차단/막힌/미해결 …, 알려진/현재 이슈, … блокер* …,
+        открытые проблемы …, відомі проблеми, 既知の課題 …, … 블로커/대기 …, 알려진 문제 …,
+        … нужно от …, … 待用户/等待/存在的问题/未解決 …, известные баги …, … известные проблемы …,
+        … חסימות/חסמים …, בעיות ידועות/פתוחות …, … ติดขัด …, … 막혀 …, … 보류 중 …,
+        … 阻碍/障碍/待人工/需要用户/需用户 …, … 判断待ち/確認待ち/返事待ち …,
+        … ждёт/ждем/ожидание/ожидает …
     """,
     "decisions": """
         … decisions/decision/decisoes/decisiones/entscheidung* …, decisions made,
@@ -195,7 +252,11 @@ SYNONYMS = {
         … trade offs …, why we did/went/picked …, decision log,
         technical/design/architecture/architectural decisions, locked decisions,
         … 决策/決策/决定/決定/取舍/已确定/选型 …, … 결정 …, … решения/договор* …, … рішення,
-        القرارات, … 判断/方針, verdict, current direction
+        القرارات, … 判断/方針, verdict, current direction, … was decided …, accepted …,
+        … strategy/approach chosen/adopted …, … frozen/locked choices …, why … not,
+        … tranché*/retenu*/acordad*/beslutning*/päätöks*/qaror* …, … choice, why not/we/the …,
+        … החלטות …, … การตัดสินใจ …, согласовано …, решено, … 已拍板/裁决 …, … 확정 …, … 採用 …,
+        … 합의한/합의 …
     """,
     "dead_ends": """
         … dead ends/end …, failed/tentativas/verworfen*/attempted/unsuccessful …,
@@ -207,9 +268,13 @@ SYNONYMS = {
         … nicht funktioniert …, … do not redo/retry/repeat …, … didn't help/pan …,
         … things that failed …, … don't redo/repeat …, … not to repeat/retry …,
         … refuted/disproven …, … false leads/starts …, … wrong turns …, … no funcionaron …,
-        do not try …, … decided against …, тупики, … не сработало/работало,
-        … 失败尝试/走不通/已排除/試したこと/失败的/失敗した …, … 시도*/실패한 …, … не получилось …,
-        … пробовали …, … 失败方案/尝试过 …
+        do not try …, … decided against …,
+        … deprecated/superseded/obsolete tasks/approaches/ideas …, … dead/stopped automation …,
+        earlier/previous attempts …, why … failed,
+        … écarté*/abandonn*/rechazad*/rejeitad*/ditolak …, … not usable …, тупики,
+        … не сработало/работало, … 失败尝试/走不通/已排除/試したこと/失败的/失敗した …,
+        … 시도*/실패한 …, … не получилось …, … пробовали …, … 失败方案/尝试过 …,
+        … 推翻/放弃/否决/废弃 …, … 却下/見送り …, … 폐기/기각 …, … отвергнут*/отклонен* …
     """,
     "facts": """
         … facts/gotchas/constraints/quirks/footguns/landmines …, facts established,
@@ -257,7 +322,25 @@ SYNONYMS = {
         … 规则/环境/易错点/ルール/環境/提示/注意事项/注意事項, 背景/前提/申し送り …,
         … 제약*/주의*/원칙/알아둘 …, … 규칙/환경/함정, … важно/нужно знать …,
         … 事实/边界/发现/须知/红线/铁律/原则/规范/偏好/陷阱 …, … 提醒/注意/規則/留意/禁止 …,
-        … 참고 사항 …, … не трогать …, 注意点, 주의 사항, 連絡事項, … ヒント, working setup, ids
+        … 참고 사항 …, … не трогать …, 注意点, 주의 사항, 連絡事項, … ヒント, working setup, ids,
+        … worth remembering …, … keep in mind …, … must not lose …, … relearn/rediscover …,
+        standing context/practice/orders …, … requirements, infrastructure state, current setup,
+        toolchain …, … safety/security rules/notes/warnings …, safety,
+        … boundary/bounds/habits/alerts/note …, key/main/preliminary result/results …, results,
+        … measured/measurements …, … known numbers/values …, … risk areas …,
+        … known/honest limits …, how to work …, … source of truth …, … things to avoid …,
+        … ne pas toucher/oublier …, à noter …, … aturan/jebakan/batasan/peringatan …,
+        … kurallar*/uyarı*/qoidalar*/eslatma* …, … quy tắc/ước …,
+        … zasady/ograniczenia/pułapki/pravidla/regler/faldgruber/valkuilen …,
+        … regole/vincoli/trappole …, … riesgo/risco …, … should/must not do …, … cost time …,
+        … rediscovered/lembrete*/recordatorio*/padrões …, setup actual/atual …, technical analysis,
+        sources of truth …, … should keep in mind …, standing/project instruction/instructions …,
+        what was wrong …, … always apply …, … כללי/כללים/מגבלות/אזהרות/הערות …, סביבת …,
+        … ห้าม/ข้อควรระวัง/กฎ/ข้อจำกัด …, … قواعد/ملاحظات/قيود …,
+        … 备忘/根因/结论/项目背景/技术要点/要点/踩坑/關鍵資訊/关键信息 …,
+        … 技術メモ/注意点/調査結果/原因 …, … 운영 방식 …, … 원인/유의 …,
+        … ловушки/риски/инварианты/запрет* …, … 环境与 …, … 風險/リスク/리스크 …, … границы …,
+        … עבודה עם …
     """,
     "files": """
         … files/arquivos/archivos/fichiers/dateien/pliki …,
@@ -272,20 +355,27 @@ SYNONYMS = {
         … where things live …, … source/codebase/module/directory map, … code map …,
         … key locations, … reading list, read these …, … to read, touched, modified,
         where things are, where the code …, pointers, … scripts created, files touched,
-        files to know, … 文件/檔案/ファイル一覧/文档/ファイル, … файлы …, … файли/документы,
-        الملفات, … 文件清单/文件列表/文件索引/关键文件/文件改动/修改的文件 …, … 파일 목록,
-        … 文件位置/文件地图 …, … 파일, 变更文件, 修改文件, 設計書
+        files to know, where … lives/live, artifact/document/doc index …, … by file,
+        file pointers …, peta file …, … fichero/fayllar*/tiedostot …,
+        … 文件/檔案/ファイル一覧/文档/ファイル, … файлы …, … файли/документы, الملفات,
+        … 文件清单/文件列表/文件索引/关键文件/文件改动/修改的文件 …, … 파일 목록,
+        … 文件位置/文件地图 …, … 파일, 变更文件, 修改文件, 設計書, … קבצים …, ไฟล์ …,
+        … 已修改文件/涉及文件/文件变更/文件路径 …, … 変更ファイル/関連ファイル/主要ファイル …
     """,
     "agents": """
         agents, sub agents …, subagents/delegated …, active/running/background agents,
         background tasks/jobs, awaited results, running processes, agent assignments …,
-        agent status/roster, … background process/processes
+        agent status/roster, … background process/processes, agent state/states/roles …,
+        multi agent …, … subagents/workers running …, active workers …
     """,
     "access": """
         access/credenciais/credenciales …, required access, accès, zugänge, … credentials/secrets …,
         … accounts/access, logins, identifiants, zugangsdaten, … api keys …, keys, … tokens needed,
         … account details, login details, demo/test users, … admin/owner login, test/demo login,
-        凭据, 認証情報, … 账号, … 密钥 …, … доступы …, … シークレット
+        env/environment variables/vars needed/required …, required env …,
+        test/demo/admin accounts/account/user …, usuario administrador,
+        … credencial*/credenziali/kredensial …, 凭据, 認証情報, … 账号, … 密钥 …, … доступы …,
+        … シークレット, … 登录凭据/登录信息/凭证 …, … 계정 정보 …, учетные данные …
     """,
     "lessons": """
         … mistakes/lessons/learnings/lesson/learned/learnt …,
@@ -293,8 +383,9 @@ SYNONYMS = {
         lezioni …, wnioski, bài học …, … retrospective/postmortem/aprendid*/challenges …,
         … post mortem …, what went wrong …, … issues/problems solutions,
         … issues/problems and solutions, … issues/problems encountered …, … problems/issues faced …,
-        lessons learned, 배운 점, … уроки/выводы, … 经验/教訓/教训/反思/学び/知見 …, … 교훈,
-        … не повторить …
+        lessons learned, … got wrong …, … failure modes …, … went well …, pelajaran …, 배운 점,
+        … уроки/выводы, … 经验/教訓/教训/反思/学び/知見 …, … 교훈, … не повторить …, … לקחים …,
+        … บทเรียน …, … 复盘 …
     """,
     "rollback": """
         roll back, … rollback plan/path/commands/notes/point …,
@@ -302,8 +393,10 @@ SYNONYMS = {
         recovery/backout plan, if something went/goes wrong, plano de reversão, retour arrière,
         … reversion/rollback, … to restore …, revert, reverting/restoration …, restore point …,
         restore/recovery instructions, if things go wrong, if something breaks,
-        recovery steps/point, … return to this checkpoint, plan de reversión, ロールバック …,
-        롤백 …, … 回滚 …, … откат*, план отката
+        recovery steps/point, … return to this checkpoint, plan de reversión,
+        fallback plan/playbook …, … roll back …, to revert/undo …,
+        how to roll/rollback/revert/undo/restore/recover …, … to return to …, how to return …,
+        ロールバック …, 롤백 …, … 回滚 …, … откат*, план отката, … 復元/切り戻し …
     """,
     "written_at": """
         date, updated, last updated/update/modified/saved/verified/worked, generated,
@@ -314,11 +407,18 @@ SYNONYMS = {
         atualização, actualización, aktualisiert, zuletzt aktualisiert, letzte aktualisierung,
         aggiornato, ultimo aggiornamento, bijgewerkt, ostatnia aktualizacja, ngày,
         cập nhật lần cuối, tanggal, terakhir diperbarui, date and time, last checkpoint date,
-        data da última atualização, fecha de actualización, дата, обновлено, 日期, 更新时间,
-        更新時間, 最后更新, 更新日, 最終更新, 日付, 날짜, 작성일, 최종/마지막 업데이트,
-        последнее обновление, дата обновления, оновлено, 更新, 更新日期, 最近更新, 最後更新,
-        最終更新日, 更新日時, 기준일, 갱신, 최종 갱신, 업데이트, дата и время, 时间, 作成日,
-        작성 일시, آخر تحديث, التاريخ
+        data da última atualização, fecha de actualización, captured, recorded, prepared, dated,
+        checkpoint dated, last reconciled/reviewed/refreshed/synced/edited/touched/checked,
+        last update date, updated date, date updated/created/written, as at, gerado/criado em,
+        generado, data de/da atualização, data hora, fecha y hora, dernière maj, letztes update,
+        erstellt, opdateret, sidst opdateret, uppdaterad, senast uppdaterad, dato, sana,
+        tanggal waktu, diperbarui, aktualizováno, aktualizacja, data da sessão, fecha de la sesión,
+        дата, обновлено, 日期, 更新时间, 更新時間, 最后更新, 更新日, 最終更新, 日付, 날짜, 작성일,
+        최종/마지막 업데이트, последнее обновление, дата обновления, оновлено, 更新, 更新日期,
+        最近更新, 最後更新, 最終更新日, 更新日時, 기준일, 갱신, 최종 갱신, 업데이트, дата и время,
+        时间, 作成日, 작성 일시, آخر تحديث, التاريخ, עודכן, תאריך, עדכון אחרון, อัปเดตล่าสุด, วันที่,
+        记录时间, 记录日期, 检查点日期, 生成时间, 创建时间, 保存时间, 交接时间, 最后更新时间,
+        最後更新時間, 日時, 최종 수정, 마지막 갱신, 갱신일, 일시, 最后核验
     """,
     "kind": "type, kind, checkpoint type",
     # A date as a label, and what was done as a heading.
@@ -351,17 +451,25 @@ SYNONYMS = {
         … tracker/milestones/tracking, phase overview/summary, 里程碑
     """,
     "log": """
-        … progress/improvements/ledger, progress/progresso/progreso/recent/latest …, sessions, log,
-        journal, timeline, … session log …, … daily/development/dev/iteration/build log,
-        checkpoints, … progres …, fortschritt, avance, avancement, voortgang, postęp, ilerleme,
-        tiến độ …, histórico/historial …, bitácora, … existing work, прогресс,
-        … 进度/日志/履歴/进展, 進捗 …, 진행 상황, журнал …, … 作業ログ …, … 이력
+        … progress/improvements/enhancements/ledger, progress/progresso/progreso/recent/latest …,
+        sessions, log, journal, timeline, … session log …,
+        … daily/development/dev/iteration/build log, checkpoints, … progres …, fortschritt, avance,
+        avancement, voortgang, postęp, ilerleme, tiến độ …, histórico/historial …, bitácora,
+        … existing work, … wave/batch/run/checkpoint/event log …, log …, rounds, iterations,
+        … riwayat/dziennik/verlauf/historique/cronologia/geçmiş …, evolução …, прогресс,
+        … 进度/日志/履歴/进展, 進捗 …, 진행 상황, журнал …, … 作業ログ …, … 이력, … 记录/記録,
+        история …, … 히스토리 …
     """,
     # A box or a tick here is a test's, and not a step's.
     "checks": """
         … verification/verificação/verificación …, validation/testing/testes/pruebas …, tests,
         test/verification status, test results/coverage/suite …, tests run/executed/ejecutados …,
-        test summary/baseline, проверка …, 验证/测试/検証 …, 검증 …
+        test summary/baseline,
+        … validation/evidence/evidências/evidencias/validação/validación/vérification*/verifikasi …,
+        … test/tests status/results …, tests lint …, build/ci status …, quality gates/checks …,
+        checks, last result/verify, tekshiruv* …, verified by/on/with …, проверка …,
+        验证/测试/検証 …, 검증 …, … בדיקות …, тесты …, … 验证结果/测试结果/テスト …, … 테스트 …,
+        … проверено, проверки …
     """,
     # These hold a field's word, or sit under its heading, without being that field.
     "other": """
@@ -380,6 +488,9 @@ SYNONYMS = {
         … not changed, access control …, … progress bar …, … to decide …, открытые вопросы …,
         … 完成标准/完成条件/完成定义/验收/待决定/待决策 …,
         … 完了条件/未決定/文件结构/ファイル構成/开放问题 …, … 완료 기준/조건 …, … 파일 구조 …,
-        … 待定问题 …, purpose of this document/file, このドキュメントの目的
+        … 待定问题 …, purpose of this document/file, … open/pending decision …, … diagnosing …,
+        … complete/done/finished when …, how to …, … success definition …, … decision tree/making …,
+        … complete/done if …, … open product/design questions …, このドキュメントの目的,
+        открытые решения …
     """,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from checkpoints.notes import signs
 
-_STATUS_COLUMN = re.compile(r"stat|done|progress|estado|état|durum|статус|状态|状態|상태", re.I)
+_STATUS_COLUMN = re.compile(rf"stat|done|progress|{signs.STATUS_NAME.pattern}", re.I)
 _FILE_COLUMN = re.compile(
     r"files?|paths?|arquivo|archivo|fichier|datei|файл|文件|ファイル|파일", re.I
 )
@@ -39,7 +39,8 @@ def rows_of(lines: list[str]) -> Iterator[Row]:
         if column is not None and column < len(cells):
             status = signs.status_of(cells[column])
         else:
-            status = next(filter(None, map(signs.mark_of, (cells[0], cells[-1]))), None)
+            marks = (*map(signs.mark_of, (cells[0], cells[-1])), *map(signs.bare_status, cells[1:]))
+            status = next(filter(None, marks), None)
         if not is_rule(line) and any(cells):
             yield Row([cell for cell in cells if cell], status)
 

@@ -54,6 +54,12 @@ FOREIGN_DEEDS = """
     implementad ajouté corrigé créé добавлен добавил исправлен исправил обновлен обновлён создан
     реализован удален удалён настроен 新增 修复 完成了 实现了 已完成 已修复 已实现 已添加 添加了
 """
+# A passage about a test that holds one of these says how it went.
+OUTCOMES = """
+    pass passed passes passing failed fails failing green clean ok succeeded successful* verified
+    confirmed ran unverified aprovad* passaram passou pasan pasaron exitos* réussi* verts bestanden
+    grün прош* проход* успешн* lulus
+"""
 # A passage that opens with one of these asks for work.
 ORDERS = """
     add address apply ask build check choose clean commit complete configure confirm connect

@@ -87,6 +87,18 @@ def test_each_sample_lands_in_its_fields(sample):
         ("Current pump issues", "problems"),
         ("Important soil quirks", "facts"),
         ("Important pump commands", None),
+        ("What the allotment is", "goal"),
+        ("Where the harvest stands", "now"),
+        ("Where the seed lists live", "files"),
+        ("Known drainage issue", "blocked"),
+        ("Frost warning signs", "facts"),
+        ("Pump mechanics (do not touch the valve)", "facts"),
+        ("Testing completed", "done"),
+        ("Evidence files", "files"),
+        ("How to prune an apple", "other"),
+        ("How to resume the pruning", "next"),
+        ("Keyingi qadamlar", "next"),
+        ("สถานะของสวน", "now"),
     ],
 )
 def test_a_heading_is_known_by_its_words(heading, role):
@@ -96,7 +108,11 @@ def test_a_heading_is_known_by_its_words(heading, role):
 
 def test_no_wording_belongs_to_two_fields():
     for role, entries in SYNONYMS.items():
-        assert [w for w in headings.wordings(entries) if headings.meaning(w).role != role] == []
+        found = {
+            wording: headings.meaning(wording.replace(" … ", " peas "), loosely=" … " in wording)
+            for wording in headings.wordings(entries)
+        }
+        assert [wording for wording, meaning in found.items() if meaning.role != role] == []
 
 
 @pytest.mark.parametrize(
@@ -144,6 +160,13 @@ def test_no_wording_belongs_to_two_fields():
         ("## Next\n- dig\n\n---\nThen rake.", {"next": ["dig", "Then rake."]}),
         (
             "## Now\nLast activity: 2026-04-03, dug two beds",
+            {"now": "Last activity: 2026-04-03, dug two beds", "written_at": "2026-04-03"},
+        ),
+        ("Done: 2026-04-03, 09:30 BST", {"other": {"Notes": "Done: 2026-04-03, 09:30 BST"}}),
+        ("Updated: 03-04-2026", {"written_at": "03-04-2026"}),
+        ("Aktualizováno: 3. 4. 2026", {"written_at": "3. 4. 2026"}),
+        (
+            "Last activity: 2026-04-03, dug two beds",
             {"now": "Last activity: 2026-04-03, dug two beds", "written_at": "2026-04-03"},
         ),
         ("Goal: a\x00\ud800", {"goal": "a\ufffd\ufffd"}),
@@ -211,6 +234,41 @@ def test_shapes(text, note):
         ("## Blockers\n- [x] no peas", "done"),
         ("## Now\n- **Task**: peas", "now"),
         ("**Bed status:** peas", "now"),
+        ("# STATE.md\n# Allotment\n**Current phase:** peas", "now"),
+        ("## Verification\n- 12 soil tests passed\n- peas: pH 6.5", "facts"),
+        ("## Verification\nAll peas passed.", "facts"),
+        ("## Verification\n| Bed | Result |\n|-|-|\n| peas | pass |", "facts"),
+        ("## Verification\n```\n12 peas passed\n```", "facts"),
+        ("## Verification\n- Run the tests until the peas pass", "other"),
+        ("## Verification\n- The peas should be green", "other"),
+        ("## Verification\n- [x] peas counted", "done"),
+        ("## Verification\n- Beans passed\n- [ ] peas pass", "other"),
+        ("## Acceptance criteria\n- ✅ peas", "other"),
+        ('## Other: "Verification"\n- [x] peas', "other"),
+        ("## Shed\n### Bed 2 complete when:\n- ✅ peas", "other"),
+        ("## Shed\n- The door has been painted\n- The peas were moved", "done"),
+        ("## Shed\nNever water the peas at noon.", "facts"),
+        ("## 🔄 Rotation\n- peas", "other"),
+        ("## Step 2: Seed secrets\n- peas", "other"),
+        ("## Этап 2\n- Статус: выполнено\n- peas", "done"),
+        ("## Beds\n| 2 | peas | completed |", "done"),
+        ("## Now\n### Tech stack\n- peas", "other"),
+        ("## Now\n**The rota changed twice.**\n\nWe are at the peas.", "now"),
+        ("## 2026-04-03 — what shipped\n### 1. Netting, no posts needed\n- peas", "done"),
+        ("## 2026-04-03 — fence not done\n- peas", "other"),
+        ("## Last session: 2026-04-03\n## Previous session: 2026-03-01\nNext: peas", "other"),
+        ("## Log\n| 2026-04-03 | Moved the peas |", "done"),
+        ("## Next\n### Fixes in this round\n- peas", "done"),
+        ("## Next\nResolved since Monday:\n- peas", "done"),
+        (
+            "## Next\nResolved since May:\n- gate\n\nThese are to go in by June:\n- peas",
+            "next",
+        ),
+        ("## Next\n- (done, week 3) peas", "done"),
+        ("## Blockers\n- **No peas — fixed** in May", "done"),
+        ("## Blockers\n- FIXED: no peas", "done"),
+        ("## Blockers\n- FIXED only if the peas come", "blocked"),
+        ("## Next\n- Get the peas FIXED", "next"),
     ],
 )
 def test_evidence_in_and_around_a_passage_sorts_it(text, field):
@@ -289,6 +347,11 @@ LINES = [
         "## Roadmap",
         "Last activity: 2026-01-02 @ @ @",
         "[USER] Goal: @",
+        "## Verification",
+        "@ passed",
+        "## 2026-05-06 @ shipped",
+        "Resolved since @:",
+        "FIXED @",
     ),
 ]
 PREFIXES = ["", "", "", "- ", "1. ", "  ", "  - ", "    ", "\t", "- - "]
