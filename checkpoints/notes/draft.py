@@ -53,6 +53,9 @@ class Draft:
         self._other: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._lead: tuple[Place, str] | None = None
 
+    def has(self, field: str) -> bool:
+        return field in self._fields
+
     def open(self, place: Place) -> None:
         """Keep an unrecognised heading even if nothing follows it."""
         self._other.setdefault(place.heading, [])

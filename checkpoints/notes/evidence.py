@@ -38,7 +38,9 @@ _UNSURE = re.compile(
     re.I,
 )
 _PROMISE = re.compile(
-    r"\b(?:expected|should (?:see|have|be)|will (?:see|have|be able))\b|['\u2019]ll\b", re.I
+    r"\b(?:expected|should (?:see|have|be)|will (?:see|have|be able)|follow these)\b"
+    r"|['\u2019]ll\b",
+    re.I,
 )
 _OUTCOME = re.compile(rf"\b(?:{_any(words.OUTCOMES)})\b|\bexit 0|[✅✓✔]|通过|通過|成功|통과", re.I)
 _HOPE = re.compile(r"^\W*(?:run|check|confirm|verify|ensure)\b(?!:)|\b(?:should|must|expect)", re.I)

@@ -16,6 +16,8 @@ LONGEST = 160
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _MARKS = re.compile("[\u0300-\u036f'\u2019]")
+# "Next.js" and "built-in" are one word each, and name no field.
+_JOINT = re.compile(r"(?<=\bnext)[. ](?=js\b)|(?<=\bbuilt)[-\u2010\u2011](?=in\b)")
 _NUMBERING = re.compile(r"^[\W_]*(?:\d{1,2}(?:\.\d{1,2})*[.)\ufe0f\s]|[A-Z][.)]\s|[IVX]+\.\s|.、)")
 _BRACKETS = re.compile(r"[(\[\uff08]([^()\[\]\uff08\uff09]*)[)\]\uff09]")
 # What the blank forms put in brackets, which says nothing about the work.
@@ -51,7 +53,7 @@ _STEM = re.compile("|".join(sorted(set(_STEMS), key=len, reverse=True)))
 # One heading is split several times over.
 @lru_cache(maxsize=64)
 def _words(text: str) -> tuple[str, ...]:
-    words = _WORD.findall(_folded(text))
+    words = _WORD.findall(_JOINT.sub("", _folded(text)))
     return tuple(stem[0] if (stem := _STEM.match(word)) else word for word in words)
 
 
@@ -86,11 +88,6 @@ _NOUNS = ("decisions", "facts", "files", "lessons", "other", "checks")
 _UNFINISHED = ("in_flight", "next", "blocked", "problems", "dead_ends")
 # "Summary of blockers" and "Decision notes" go by their other word.
 _VAGUE = ("now", "state", "context", "mixed", "plan", "log", "changes", "problems", "checks")
-_HINTS = {
-    words: role
-    for (words, follows, _), role in _ROLES.items()
-    if follows and role in ("facts", "lessons", "blocked", "decisions", "dead_ends")
-}
 # What may be said of a topic, as in "Fence (decided)" and "Fence: what we did".
 _OF_A_TOPIC = (*_UNFINISHED, *_DONE, "now", "decisions", "facts", "files", "lessons", "rollback")
 _AND = re.compile(r"[&/+,]|\b(?:and|vs|versus|y|e|et|und|и)\b", re.IGNORECASE)
@@ -118,7 +115,7 @@ def meaning(name: str, *, loosely: bool = False) -> Meaning | None:
     fits = _fits_of(bare) if loosely and not exact else []
     role = exact or _best(fits, bare)
     if loosely and not exact and not any(fit.length for fit in fits):
-        role = _said_of_a_topic(name, bare) or _framed(bare) or _hinted(bare) or role
+        role = _said_of_a_topic(name, bare) or _framed(bare) or role
     if not role:
         return None
     # "Changes (planned)" are not made and "Bugs (fixed)" are, but "Done (not deployed)" is done.
@@ -226,13 +223,6 @@ def _fits(words: tuple[str, ...], pause: int) -> list[_Fit]:
 def _framed(text: str) -> str | None:
     words = _words(_PAUSE.split(text)[0])
     return _FRAMES.get((words[:1], words[-1:])) if len(words) > 2 else None
-
-
-def _hinted(text: str) -> str | None:
-    """A wording that is out of its usual place, as in "Warning signs of blight"."""
-    words = _words(text)
-    spans = (words[at : at + size] for at in range(len(words)) for size in (3, 2, 1))
-    return None if is_reference(text) else next(filter(None, map(_HINTS.get, spans)), None)
 
 
 def _said_of_a_topic(name: str, bare: str) -> str | None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from checkpoints.notes import headings, places, signs
+from checkpoints.notes import evidence, headings, places, signs
 from checkpoints.notes.blocks import Block
 from checkpoints.notes.draft import LISTS, Place
 from checkpoints.notes.headings import Meaning
@@ -25,6 +25,7 @@ _SITTING = re.compile(
     rf"\W{{0,4}}(?:session|sess[aã]o|sesi[oó]n|iteration|round|checkpoint|cp|{signs.MONTH}) ?#?\d",
     re.I,
 )
+_HANDOFF = re.compile(r"session|hand.?o|start here|continue|resume", re.IGNORECASE)
 LONGEST_NAME = 7
 _HEADINGS = Place("Headings")
 _TAG_LEVEL = 0
@@ -112,7 +113,8 @@ class Outline:
             if not self.title_is_alone or meaning.role == "goal":
                 return self._section(block)[0], not self.title_is_alone
             if meaning.role in (*LISTS, "changes", "problems"):
-                return self._section(block)
+                # "Next session" names a whole handoff, where "To do" names a list.
+                return self._section(block)[0], not _HANDOFF.search(text)
         if not meaning or meaning.aside or _DIVIDER.search(rest):
             place = replace(TOP, heading=text or TOP.heading)
             self.draft.open(place)
@@ -150,7 +152,8 @@ class Outline:
             tells = meaning.exact or is_firm or len(text.split()) > LONGEST_NAME
             self._carry(place, meaning.aside, tells=tells)
             self.draft.put(place, "".join(value))
-            return place, meaning.role not in places.MIXED
+            # Comments that were pasted without a fence look like `# Purpose: a long line`.
+            return place, meaning.role not in places.MIXED and not (block.level == 1 and value)
         if mark and not parent.place.sealed and (not is_firm or parent.place.field in _STAGES):
             place = parent.place.to(mark)
         elif (parent.claims and not _is_aside(text, parent.place)) or parent.place.outdated:
@@ -185,7 +188,9 @@ class Outline:
         self.draft.open(place)
         said = headings.meaning(signs.DATE.sub(" ", block.text), loosely=True)
         says = (signs.heading_mark(block.text), said and said.role)
-        return replace(place, field="done") if "done" in says or "last" in says else place
+        # A "Session summary" also tells of what is still open.
+        is_done = "last" in says or ("done" in says and evidence.is_report(block.text))
+        return replace(place, field="done") if is_done else place
 
 
 def _loose_meaning(heading: str, *, is_listed: bool) -> Meaning | None:

@@ -202,7 +202,9 @@ class _Section:
         if on_item and not within.loose and (within.field or within.sealed):
             counts = role in _ON_ANY_ITEM and role != within.field
         else:
-            counts = _counts(role, label.name, within)
+            is_first_goal = role == "goal" and not self.draft.has("goal")
+            is_told = within.is_unsorted and (is_first_goal or role == "facts")
+            counts = is_told or _counts(role, label.name, within)
         if not counts or (value and not self.sorter.suits(role, value)):
             return None
         place = self.sorter.place_for(meaning, label.name, within)

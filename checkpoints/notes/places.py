@@ -16,6 +16,8 @@ _UNLESS_TOLD = {"changes": "done", "plan": "next", "problems": "blocked"}
 _FIELD = {"state": "now", "context": "facts", "last": "done", **_UNLESS_TOLD}
 _ALWAYS_PARTS = (*MIXED, *_UNLESS_TOLD, "checks", "written_at", "kind")
 _SORTED_BY_MARK = (None, "now", "done", "in_flight", "next")
+# A test still to be run is no next step. A handoff's `Other:` has no role, and stays whole.
+_UNSEALED = {"checks": ("done", "facts"), "other": ("done", "next")}
 # Bare words that only divide up a field.
 _PARTS = {
     "now": ("task",),
@@ -59,8 +61,10 @@ def is_part(meaning: Meaning, name: str, parent: Place) -> bool:
         return False
     if role in _ALWAYS_PARTS or (role in TOPICS and not meaning.is_plain):
         return True
+    if field == "lessons":
+        return role == "done"
     if field == "files":
-        return role == "done" and len(name.split()) < 3
+        return role == "done" and (len(name.split()) < 3 or not meaning.is_plain)
     if field in ("done", "next") and role in ("agents", "access"):
         return True
     return field == "dead_ends" and role == "done" and not meaning.exact
@@ -71,8 +75,7 @@ def marked(place: Place, mark: str | None) -> Place:
     if not mark or mark == place.field:
         return place
     if place.sealed:
-        # Only what is over leaves a list of tests. A handoff's `Other:` has no role, and is whole.
-        return place.to(mark) if mark in ("done", "facts") and place.role else place
+        return place.to(mark) if mark in _UNSEALED.get(place.role, ()) else place
     # An hourglass among things in flight means waiting, and not "not begun".
     if (place.field, mark) == ("in_flight", "next"):
         return place

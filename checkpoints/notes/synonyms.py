@@ -15,7 +15,7 @@ SYNONYMS = {
         goal/objective/objetivo/objectif/goals/mission/purpose …, task, job, assignment,
         original task/request, user request/intent/requirements, core value,
         task description/overview/summary, what we're building/doing, what we are building/doing,
-        session goal/objective/goals, success criteria, meta, objectifs, ziele, doel, cel, mục tiêu,
+        session goal/objective/goals, success criteria, objectifs, ziele, doel, cel, mục tiêu,
         tujuan, problem statement, what this project is/does …, … trying to do/achieve, proposito,
         obiettiv*/ziel/hedef/amaç …, zielsetzung, mål, cíl, objective and scope, what is this …,
         … north star …, big picture, … overview and goal, project overview/summary/description,
@@ -29,8 +29,10 @@ SYNONYMS = {
         research/scientific/core question, deliverable, milestone/task scope, … objectif/objectifs,
         objetivo general/principal …, … vazifa, maqsad …, formål/tavoite/scopo/celem …,
         sobre o/el proyecto/projeto, about this/the project, project brief/purpose, visão geral,
-        descripción general, מטרה …, מטרת …, … 任务目标 …, … 当前任务目标 …, ключевая/главная цель,
-        … 要件, 작업 목적, … 一句话目标 …, מה הפרויקט …, … о проекте
+        descripción general, what … about, was ist das …, vad är det …, … what we're building …,
+        projektidee, project idea, מטרה …, מטרת …, … 任务目标 …, … 当前任务目标 …,
+        ключевая/главная цель, … 要件, 작업 목적, … 一句话目标 …, מה הפרויקט …, … о проекте,
+        … 项目是什么/项目定位/到底是什么 …, 프로젝트 소개 …
     """,
     "now": """
         now, current state/status/task/phase/situation/stage …, … current state,
@@ -59,7 +61,7 @@ SYNONYMS = {
         … health, live now …, … in a nutshell …, short resume …, in brief/short, … holat/holati …,
         status sekarang …, tilanne/tilstand/stanje/stare …, dónde vamos …, onde ficou/estou …,
         point de situation/étape …, … aktueller stand/status …, wo wir stehen …, conclusão,
-        conclusión, latest verified …, … paragraph/minute/second/line version,
+        conclusión, latest verified …, … paragraph/minute/second/line version, what phase …,
         … 当前进度/当前进展/当前状态/目前狀態/现状/現状 …, … 현재 상태 …, сейчас,
         текущее состояние …, текущий статус/этап …, текущая задача,
         現在の状態/現在の状況/一句话/いま/状态 …, 現在の実装, 현재 작업/상황, статус/состояние …,
@@ -68,7 +70,8 @@ SYNONYMS = {
         … 현황/상태, 요약, 現在の作業, 작업 요약, 現在の進捗, текущее положение, حالة …, מצב …,
         الوضع الحالي …, … 当前结论/当前步骤/当前焦点/当前位置/当前重点/当前工作 …,
         … 三十秒/速览/概况 …, 한눈에 …, 지금 …, … 현재 위치/단계 …, … 現在のフェーズ/現状 …,
-        где сейчас …, кратко, коротко, итог, текущий фокус/шаг …, … 目前進度 …, главное …
+        где сейчас …, кратко, коротко, итог, текущий фокус/шаг …, … 目前進度 …, главное …,
+        … 当前停点/停点/断点 …, этап, итог/итоги дня …
     """,
     "done": """
         … done/completed/shipped/accomplished/implemented …,
@@ -119,13 +122,18 @@ SYNONYMS = {
         last batch/run/pass/checkpoint …, previously/already done …, … what shipped/landed …,
         … this session produced/delivered/changed/added …, … já está funcionando/pronto/feito …,
         … est/sont fait/faits …, recent/latest actions …, … corrections …,
-        verified locally/live/today/manually/in …, … change made …, … probado/testado …,
-        … מה נעשה/קיים/בוצע …, הושלם …, … הושלמו, … ทำแล้ว/เสร็จแล้ว/เสร็จ …,
+        verified locally/live/today/manually/in …, … change made …, … probado/testado …, works,
+        … entregáveis/entregables …, implementace/implementado …,
+        … getestet/installiert/erreicht*/geliefert* …, … now closed …, previous progress …,
+        review history, … realizat*/odevzd*/genomfört*/åtgärd* …, … מה נעשה/קיים/בוצע …, הושלם …,
+        … הושלמו, … ทำแล้ว/เสร็จแล้ว/เสร็จ …,
         … 通过的功能/已验证/已通过/已实施/已落地/已處理/修复记录/完成情况/完成記錄 …,
         … 구현됨/해결됨/수정됨/완료됨, … 세션 요약 …, … 작업 내역/기록 …,
         … 実施したこと/実施済み/作業内容/修正内容/解決済み …,
         … изменилось/сделал/исправления/выполнен/реализован …, последняя завершенн* …,
-        … 작업 결과 …, … сделана/сделаны …, נבדק …
+        … 작업 결과 …, … сделана/сделаны …, נבדק …,
+        … 干了什么/新增了/修改内容/可正常工作/已修好/已经修好/本次更新/更新内容/改了什么 …,
+        … достижения/достигнут* …, что было …
     """,
     "in_flight": """
         … in flight/progress/arbeit/corso …, inflight, ongoing/wip/laufend*/đang/sedang …, doing,
@@ -140,9 +148,11 @@ SYNONYMS = {
         … not yet wired/committed/merged/pushed …, active tasks/topics …, … in der umsetzung,
         i gang, igangværende …, … dikerjakan …, jarayonda …, em execução/desenvolvimento,
         en desarrollo …, … estava rodando …, … was running …, unmerged …,
-        … 进行中/進行中/正在/未提交 …, 作業中, 진행중, … в работе/процессе …, незавершен* …,
-        в роботі, قيد التنفيذ, 対応中/仕掛かり …, … 진행/작업 중 …, בתהליך …, בעבודה, … กำลังทำ …,
-        активные задачи …, … 活跃主题/活跃任务/开发中/处理中 …, … 着手中/実装中 …, … 未マージ …
+        … parcialmente/partiellement/teilweise/częściowo …, … 进行中/進行中/正在/未提交 …, 作業中,
+        진행중, … в работе/процессе …, незавершен* …, в роботі, قيد التنفيذ, 対応中/仕掛かり …,
+        … 진행/작업 중 …, בתהליך …, בעבודה, … กำลังทำ …, активные задачи …,
+        … 活跃主题/活跃任务/开发中/处理中 …, … 着手中/実装中 …, … 未マージ …,
+        … незакоммич*/частично …, … 部分完成 …
     """,
     "next": """
         … next step/steps/action/actions/work/priorities …,
@@ -189,10 +199,9 @@ SYNONYMS = {
         … 接下来/待完成/下一步/待办/待辦/未完成/没做/未做 …, далее, что дальше,
         … 未实现/下次/剩余/遗留/待做/待处理/後續/下一阶段 …, 后续/次に/未完了/次回/再開 …, 残タスク,
         다음 단계, … следующ*/осталось/продолжить/оставш*/доделать …, … дальше/сделать,
-        дальнейш*/наступн* …, الخطوات التالية, अगले कदम, ขั้นตอนถัดไป,
-        … 残作業/残課題/未着手/未実装/未対応/やること/接手 …, … 할 일 …, 미완료/향후/이어서 …,
-        следующий шаг, следующие/первые шаги, … задачи на …, … бэклог …,
-        … 下一個/下一个/待实现/待开发/待验证/尚未/未解决 …,
+        الخطوات التالية, अगले कदम, ขั้นตอนถัดไป, … 残作業/残課題/未着手/未実装/未対応/やること/接手 …,
+        … 할 일 …, 미완료/향후/이어서 …, следующий шаг, следующие/первые шаги, … задачи на …,
+        … бэклог …, … 下一個/下一个/待实现/待开发/待验证/尚未/未解决 …,
         … 下阶段/次の/今後/次にやる/残り/作ってほしい/作るべき …, … 다음/남은/예정 …,
         … не доделано/сделано …, … 다음 작업 …, … 予定, … pianificat*/futuro/futuros/futuras,
         المتابعة/المتبقي …, suggested/resume prompt, owner items, if continuing/resuming …,
@@ -206,12 +215,18 @@ SYNONYMS = {
         zu tun/erledigen …, how to continue/resume/proceed/pick/finish/restart/start …,
         … a resolver …, where to pick …, por onde começar …, por dónde empezar/seguir …,
         … not proven/wired/covered/attempted …, not fixed …, final/last steps …, … steps before …,
-        user owned actions …, … after they/you …, … השלב/הצעד/הצעדים הבא/הבאים …, מה נשאר …,
-        עדיין …, … ถัดไป/ต่อไป/ค้าง/ยังไม่ได้ …, … 还没有/还没/还需/还缺/未验证/未执行/未开始/待补 …,
+        user owned actions …, … after they/you …, … handoff/resumption/pickup instructions …,
+        … instructions for new/next …, continuing …, … before demo/making …,
+        … genuinely/truly open …, … when you type/say …, schedule, revised schedule,
+        … still going to …, … trebuie/zbývaj*/återuppt*/fortsätt*/weitermachen/fortsetzen/offene …,
+        … השלב/הצעד/הצעדים הבא/הבאים …, מה נשאר …, עדיין …, … ถัดไป/ต่อไป/ค้าง/ยังไม่ได้ …,
+        … 还没有/还没/还需/还缺/未验证/未执行/未开始/待补 …,
         … 继续做/接续/恢复指引/恢复步骤/下一项/下一次/重新开始/启动提示 …, … 建议,
         … 실행 플랜/계획 …, … 새 세션 …, … 미구현/미검증/후속/재개 …, … долги/долг/техдолг …,
         … не проверено/реализовано …, как продолжить …, 继续 …, 下一轮 …, 보류 …, משימות פתוחות …,
-        хочется, хотелки, … в новой сессии
+        хочется, хотелки, … в новой сессии, … 待继续/未竟/可接着做/技术债/必须处理/还要做/要做的 …,
+        … возобнов*/завтра*/предложить/дальнейш* …, … требует действий …, … 할 것 …, … 해야 …,
+        наступн* …
     """,
     "blocked": """
         … blocker/blockers/blocked/bloqueio*/bloqueo*/bloqueador* …,
@@ -234,13 +249,15 @@ SYNONYMS = {
         watch list …, … on hold …, … needs decision/approval …, … tertahan/terhambat/hambatan …,
         blokere*/blokker*/to'siq* …, known gaps …, issues conocidos/conhecidos …, … no resueltos …,
         … não resolvidos …, … defectos/defeitos …, … open risks …, blocked on …,
-        known … issue/bug/problem, … 已知问题/阻塞/卡在/卡点/当前问题/已知問題/待确认 …,
-        заблокировано, ブロッカー, 既知の問題, 차단/막힌/미해결 …, 알려진/현재 이슈, … блокер* …,
-        открытые проблемы …, відомі проблеми, 既知の課題 …, … 블로커/대기 …, 알려진 문제 …,
-        … нужно от …, … 待用户/等待/存在的问题/未解決 …, известные баги …, … известные проблемы …,
+        known … issue/bug/problem, … impedimento*/impediment …, … open problem …, … failing,
+        … rückfragen/freigaben …, … decisions the owner/user …,
+        … 已知问题/阻塞/卡在/卡点/当前问题/已知問題/待确认 …, заблокировано, ブロッカー, 既知の問題,
+        차단/막힌/미해결 …, 알려진/현재 이슈, … блокер* …, открытые проблемы …, відомі проблеми,
+        既知の課題 …, … 블로커/대기 …, 알려진 문제 …, … нужно от …,
+        … 待用户/等待/存在的问题/未解決 …, известные баги …, … известные проблемы …,
         … חסימות/חסמים …, בעיות ידועות/פתוחות …, … ติดขัด …, … 막혀 …, … 보류 중 …,
         … 阻碍/障碍/待人工/需要用户/需用户 …, … 判断待ち/確認待ち/返事待ち …,
-        … ждёт/ждем/ожидание/ожидает …
+        … ждёт/ждем/ожидание/ожидает …, … 需要你 …, … 막고 …
     """,
     "decisions": """
         … decisions/decision/decisoes/decisiones/entscheidung* …, decisions made,
@@ -255,8 +272,9 @@ SYNONYMS = {
         القرارات, … 判断/方針, verdict, current direction, … was decided …, accepted …,
         … strategy/approach chosen/adopted …, … frozen/locked choices …, why … not,
         … tranché*/retenu*/acordad*/beslutning*/päätöks*/qaror* …, … choice, why not/we/the …,
-        … החלטות …, … การตัดสินใจ …, согласовано …, решено, … 已拍板/裁决 …, … 확정 …, … 採用 …,
-        … 합의한/합의 …
+        … direction, option chosen, … החלטות …, … การตัดสินใจ …, согласовано …, решено,
+        … 已拍板/裁决 …, … 확정 …, … 採用 …, … 합의한/합의 …, … rozhodnutí/designbeslut/הכרעות …,
+        … 已冻结 …
     """,
     "dead_ends": """
         … dead ends/end …, failed/tentativas/verworfen*/attempted/unsuccessful …,
@@ -271,8 +289,8 @@ SYNONYMS = {
         do not try …, … decided against …,
         … deprecated/superseded/obsolete tasks/approaches/ideas …, … dead/stopped automation …,
         earlier/previous attempts …, why … failed,
-        … écarté*/abandonn*/rechazad*/rejeitad*/ditolak …, … not usable …, тупики,
-        … не сработало/работало, … 失败尝试/走不通/已排除/試したこと/失败的/失敗した …,
+        … écarté*/abandonn*/rechazad*/rejeitad*/ditolak …, … not usable …, … myths/debunked …,
+        тупики, … не сработало/работало, … 失败尝试/走不通/已排除/試したこと/失败的/失敗した …,
         … 시도*/실패한 …, … не получилось …, … пробовали …, … 失败方案/尝试过 …,
         … 推翻/放弃/否决/废弃 …, … 却下/見送り …, … 폐기/기각 …, … отвергнут*/отклонен* …
     """,
@@ -335,12 +353,15 @@ SYNONYMS = {
         … regole/vincoli/trappole …, … riesgo/risco …, … should/must not do …, … cost time …,
         … rediscovered/lembrete*/recordatorio*/padrões …, setup actual/atual …, technical analysis,
         sources of truth …, … should keep in mind …, standing/project instruction/instructions …,
-        what was wrong …, … always apply …, … כללי/כללים/מגבלות/אזהרות/הערות …, סביבת …,
+        what was wrong …, … always apply …, … trap/deadline/deadlines …, host,
+        … konvention*/alertas/omezení/begränsningar …, … a vigilar …,
+        hardware/host notes/specs/context …, … כללי/כללים/מגבלות/אזהרות/הערות …, סביבת …,
         … ห้าม/ข้อควรระวัง/กฎ/ข้อจำกัด …, … قواعد/ملاحظات/قيود …,
         … 备忘/根因/结论/项目背景/技术要点/要点/踩坑/關鍵資訊/关键信息 …,
         … 技術メモ/注意点/調査結果/原因 …, … 운영 방식 …, … 원인/유의 …,
         … ловушки/риски/инварианты/запрет* …, … 环境与 …, … 風險/リスク/리스크 …, … границы …,
-        … עבודה עם …
+        … עבודה עם …, … 纪律/紀律/必读/须遵守 …, … 지뢰/지켜야/한계 …,
+        … präferenzen/preferencias/preferências/предпочтения …, … 踩过的坑 …
     """,
     "files": """
         … files/arquivos/archivos/fichiers/dateien/pliki …,
@@ -356,11 +377,13 @@ SYNONYMS = {
         … key locations, … reading list, read these …, … to read, touched, modified,
         where things are, where the code …, pointers, … scripts created, files touched,
         files to know, where … lives/live, artifact/document/doc index …, … by file,
-        file pointers …, peta file …, … fichero/fayllar*/tiedostot …,
+        file pointers …, peta file …, … fichero/fayllar*/tiedostot …, … filkarta/dateiübersicht …,
+        … model/file location, implemented in, … code stellen …,
         … 文件/檔案/ファイル一覧/文档/ファイル, … файлы …, … файли/документы, الملفات,
         … 文件清单/文件列表/文件索引/关键文件/文件改动/修改的文件 …, … 파일 목록,
         … 文件位置/文件地图 …, … 파일, 变更文件, 修改文件, 設計書, … קבצים …, ไฟล์ …,
-        … 已修改文件/涉及文件/文件变更/文件路径 …, … 変更ファイル/関連ファイル/主要ファイル …
+        … 已修改文件/涉及文件/文件变更/文件路径 …, … 変更ファイル/関連ファイル/主要ファイル …,
+        … 关键路径/重要路径 …
     """,
     "agents": """
         agents, sub agents …, subagents/delegated …, active/running/background agents,
@@ -413,12 +436,13 @@ SYNONYMS = {
         generado, data de/da atualização, data hora, fecha y hora, dernière maj, letztes update,
         erstellt, opdateret, sidst opdateret, uppdaterad, senast uppdaterad, dato, sana,
         tanggal waktu, diperbarui, aktualizováno, aktualizacja, data da sessão, fecha de la sesión,
-        дата, обновлено, 日期, 更新时间, 更新時間, 最后更新, 更新日, 最終更新, 日付, 날짜, 작성일,
-        최종/마지막 업데이트, последнее обновление, дата обновления, оновлено, 更新, 更新日期,
-        最近更新, 最後更新, 最終更新日, 更新日時, 기준일, 갱신, 최종 갱신, 업데이트, дата и время,
-        时间, 作成日, 작성 일시, آخر تحديث, التاريخ, עודכן, תאריך, עדכון אחרון, อัปเดตล่าสุด, วันที่,
-        记录时间, 记录日期, 检查点日期, 生成时间, 创建时间, 保存时间, 交接时间, 最后更新时间,
-        最後更新時間, 日時, 최종 수정, 마지막 갱신, 갱신일, 일시, 最后核验
+        checkpoint updated, date generated, дата, обновлено, 日期, 更新时间, 更新時間, 最后更新,
+        更新日, 最終更新, 日付, 날짜, 작성일, 최종/마지막 업데이트, последнее обновление,
+        дата обновления, оновлено, 更新, 更新日期, 最近更新, 最後更新, 最終更新日, 更新日時, 기준일,
+        갱신, 최종 갱신, 업데이트, дата и время, 时间, 作成日, 작성 일시, آخر تحديث, التاريخ, עודכן,
+        תאריך, עדכון אחרון, อัปเดตล่าสุด, วันที่, 记录时间, 记录日期, 检查点日期, 生成时间, 创建时间,
+        保存时间, 交接时间, 最后更新时间, 最後更新時間, 日時, 최종 수정, 마지막 갱신, 갱신일, 일시,
+        最后核验, 编写日期, 最后会话时间, 작성 시점, дата генерации, дата создания
     """,
     "kind": "type, kind, checkpoint type",
     # A date as a label, and what was done as a heading.
@@ -448,7 +472,8 @@ SYNONYMS = {
     "mixed": """
         phases, session continuity/info, continuity, continuity ledger, project reference, session,
         metadata, risk context, checkpoint, pre risk checkpoint, handoff,
-        … tracker/milestones/tracking, phase overview/summary, 里程碑
+        … tracker/milestones/tracking, phase overview/summary, meta, orientation,
+        project identity/info, workstreams, 里程碑
     """,
     "log": """
         … progress/improvements/enhancements/ledger, progress/progresso/progreso/recent/latest …,
@@ -467,9 +492,10 @@ SYNONYMS = {
         test summary/baseline,
         … validation/evidence/evidências/evidencias/validação/validación/vérification*/verifikasi …,
         … test/tests status/results …, tests lint …, build/ci status …, quality gates/checks …,
-        checks, last result/verify, tekshiruv* …, verified by/on/with …, проверка …,
-        验证/测试/検証 …, 검증 …, … בדיקות …, тесты …, … 验证结果/测试结果/テスト …, … 테스트 …,
-        … проверено, проверки …
+        checks, last result/verify, tekshiruv* …, verified by/on/with …,
+        … test/testing/qa/verification checklist …, … test plan …, … test result/suites,
+        … ověření/verifikation/prüfung* …, проверка …, 验证/测试/検証 …, 검증 …, … בדיקות …,
+        тесты …, … 验证结果/测试结果/テスト …, … 테스트 …, … проверено, проверки …
     """,
     # These hold a field's word, or sit under its heading, without being that field.
     "other": """
@@ -481,16 +507,15 @@ SYNONYMS = {
         … folder/project structure, … open/pending decisions …,
         … decisions needed/pending/required …, … decision needed …,
         unresolved decisions/questions …, decisões pendentes …, decisões em aberto …,
-        decisiones pendientes …, offene entscheidungen/fragen …, critérios …, … next js …,
-        … git state/status, roadmap evolution, resume file,
-        … test/testing/qa/verification checklist …, definition of done …, … release notes …,
-        … test plan …, … open questions …, … questions for …, … file tree/layout, git history,
-        … not changed, access control …, … progress bar …, … to decide …, открытые вопросы …,
+        decisiones pendientes …, offene entscheidungen/fragen …, critérios …, … git state/status,
+        roadmap evolution, resume file, definition of done …, … release notes …, … open questions …,
+        … questions for …, … file tree/layout, git history, … not changed, access control …,
+        … progress bar …, … to decide …, открытые вопросы …,
         … 完成标准/完成条件/完成定义/验收/待决定/待决策 …,
         … 完了条件/未決定/文件结构/ファイル構成/开放问题 …, … 완료 기준/조건 …, … 파일 구조 …,
         … 待定问题 …, purpose of this document/file, … open/pending decision …, … diagnosing …,
         … complete/done/finished when …, how to …, … success definition …, … decision tree/making …,
-        … complete/done if …, … open product/design questions …, このドキュメントの目的,
-        открытые решения …
+        … complete/done if …, … open product/design questions …, … legend …, external resources,
+        このドキュメントの目的, открытые решения …
     """,
 }

@@ -7,11 +7,15 @@ FILLERS = """
     project core top essential notable actionable very most already just actually successfully
     additional misc honest quick detailed useful principal principais principales importante
     importantes clave chave atual actual recentes recientes imediato inmediato wichtig wichtige
-    aktuell aktuelle ключевые основные важные уже
+    aktuell aktuelle aktuelles aktueller ключевые основные важные уже
 """
 # "Completed tasks" and "Pending items" say no more than "Completed" and "Pending".
 GENERIC = "task tasks item items work list features things steps phases points summary overview"
-TIMES = r"(?:in |during |from )?this (?:session|round|pass|run|chat)|so far|to date|today(?!.s)"
+TIMES = (
+    r"(?:in |during |from )?this (?:session|round|pass|run|chat)|so far|to date|today(?!.s)"
+    r"|(?:en |n|d)?esta se[sc]\w+|(?:dans )?cette session|in dieser (?:session|sitzung)"
+    r"|в этой сессии"
+)
 # What follows one of these only qualifies the words before it, as in "Lessons for next time".
 LINKS = "for from in on of to that about since during by at with before after per"
 # A heading that holds a word for done is not done beside any of these. With a negation or a
