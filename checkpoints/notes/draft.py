@@ -21,7 +21,7 @@ class Place:
     field: str | None = None
     # Any label counts here, since the heading says little about what is below it.
     loose: bool = False
-    # An open box here is no step to take, as in a list of tests.
+    # Most marks count for nothing here, as in a list of tests.
     sealed: bool = False
     outdated: bool = False
     # Its heading's row in the table of synonyms.

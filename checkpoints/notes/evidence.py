@@ -18,7 +18,7 @@ _TOPIC = r"(?:[^\n]{1,60}?(?::\**| [-—\u2013]|\]) )?[*_]{0,2}"
 _DEED = re.compile(
     rf"{_TOPIC}(?:(?:we |i )?(?:{_any(words.DEEDS)}|set up) (?!(?:by|in|on|at|with|for|via|as)\b)"
     rf"|[a-z]{{2,20}}[^\Wbe]ed (?:the|an?|all|each|every) |{_any(words.FOREIGN_DEEDS)}"
-    rf"|[^\n.]{{1,80}} (?:ha(?:s|ve) been [a-z]+ed|(?:was|were) (?:{_any(words.DEEDS)}))\b)",
+    rf"|[^\n.]{{1,80}} (?:ha(?:s|ve) been|was|were) (?:{_any(words.DEEDS)})\b)",
     re.I,
 )
 _REPORT = re.compile(

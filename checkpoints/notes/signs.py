@@ -52,13 +52,13 @@ _STATUS = re.compile(
 _CLOSING_STATUS = re.compile(r"(?:[(\[:—\u2013→]| - )([^()\[\]:—\u2013→]{3,20})[)\]*]*$")
 # As in "**Fence** — done. Posts are set."
 _TOPIC_STATUS = re.compile(r"\*\*[^*]{1,80}\*\* [—\u2013-] ([A-Za-z ]{3,20})(?:[.,] | \()")
-# As in "FIXED the gate", "(Resolved in May: …)" and "**Gate — fixed** in May".
+# As in "FIXED: the gate", "(Resolved in May)" and "**Gate — fixed** in May", but no "FIXED price".
 _SETTLED = re.compile(
-    r"[*_]{0,2}(?:FIXED|RESOLVED|SOLVED|\(Resolved|\(Fixed)\b(?!\?| (?:only|if|when|once)\b)"
+    r"[*_]{0,2}(?:FIXED|RESOLVED|SOLVED|\(Resolved|\(Fixed)\**(?::| [—(\[\d]| (?:in|on|by) )"
     r"|\*\*[^*]{1,80} [—\u2013] (?i:fixed|resolved|done)\.?\*\*"
 )
 _OPENING_TAG = re.compile(
-    r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})(?:,[^()\]]{1,30})?[)\]]\*{0,2} "
+    r"(?:#\d+ )?\*{0,2}[(\[]([^\W\d][\w -]{2,15})(?:, \w{0,12} ?\d[\d-]{0,9})?[)\]]\*{0,2} "
 )
 STATUS_NAME = re.compile(
     r"stat(?:us|e|ut|o)|estado|situa[cç]\w+|état|durum|trạng thái|статус|[状狀][态態]|상태", re.I

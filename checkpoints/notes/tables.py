@@ -39,10 +39,15 @@ def rows_of(lines: list[str]) -> Iterator[Row]:
         if column is not None and column < len(cells):
             status = signs.status_of(cells[column])
         else:
-            marks = (*map(signs.mark_of, (cells[0], cells[-1])), *map(signs.bare_status, cells[1:]))
-            status = next(filter(None, marks), None)
+            status = signs.mark_of(cells[0]) or signs.mark_of(cells[-1]) or _agreed(cells[1:])
         if not is_rule(line) and any(cells):
             yield Row([cell for cell in cells if cell], status)
+
+
+def _agreed(cells: list[str]) -> str | None:
+    """The status of a row that has no column for it, if its cells tell of only one."""
+    found = set(filter(None, map(signs.bare_status, cells)))
+    return found.pop() if len(found) == 1 and "❌" not in "".join(cells) else None
 
 
 def _cells(line: str) -> list[str]:
