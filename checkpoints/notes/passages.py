@@ -118,7 +118,7 @@ class _Section:
             elif found := self._labelled(label, self.section, on_item=False):
                 self.inline, value = found
                 passage.append(value)
-                if self.inline.field in ("written_at", "kind"):
+                if self.inline.role in ("written_at", "kind"):
                     self._end(passage)
                     self.inline = None
             else:
@@ -187,7 +187,8 @@ class _Section:
             tells = len(label.value.replace(date[0], "").split()) > 2
             if tells and within.loose and not within.outdated:
                 self.draft.written_at = self.draft.written_at or date[0]
-                return within.to("now"), f"{label.name}: {label.value}"
+                place = replace(within.to("now"), role="written_at")
+                return place, f"{label.name}: {label.value}"
         role, value = meaning.role, label.value
         # A footer's date is the note's, whatever section it falls in.
         if role != "written_at" and places.is_part(meaning, label.name, within):

@@ -167,7 +167,7 @@ def status_of(cell: str) -> str | None:
     found = _STATUS.match(cell)
     if found:
         return found.lastgroup
-    return mark_of(cell) or _named_stage(re.split(r"[,;.(:—\u2013\uff0c\uff08]", cell)[0])
+    return mark_of(cell) or _named_stage(cell)
 
 
 def bare_status(cell: str) -> str | None:
