@@ -10,7 +10,7 @@ import re
 import secrets
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import Context, Decimal
+from decimal import Decimal
 from typing import Any, NoReturn
 from uuid import UUID
 
@@ -82,10 +82,10 @@ def stored(value: object) -> str | None:
 
 
 def same(first: str | None, second: str | None) -> bool:
-    """Whether two stored values are equal as sorted JSON. 1, 1.0, true and "1" all differ."""
+    """Whether two stored values are the same JSON value. 1 is 1.0, and is neither true nor "1"."""
     if first is None or second is None:
         return first is second
-    return first == second or _sorted(first) == _sorted(second)
+    return first == second or _comparable(first) == _comparable(second)
 
 
 def too_deep(value: object) -> bool:
@@ -98,11 +98,12 @@ def too_deep(value: object) -> bool:
     return True
 
 
-def _sorted(text: str) -> str:
-    def by_value(spelling: str) -> Raw:
-        return Raw(f"{Decimal(spelling).normalize(Context(prec=len(spelling))):e}")
+def _comparable(text: str) -> object:
+    def by_value(spelling: str) -> tuple[Decimal]:
+        # A bare Decimal of 1 would equal True, so the number is wrapped.
+        return (Decimal(spelling),)
 
-    return dumps(json.loads(text, parse_float=by_value), sort_keys=True)
+    return json.loads(text, parse_int=by_value, parse_float=by_value)
 
 
 def _number(spelling: str) -> float | Raw:
