@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.utils import timezone
 
-from checkpoints import access
+from checkpoints import access, clock
 from checkpoints.models import Event, Reason, Status
 
 MOST_COUNTED = 5000
@@ -36,7 +35,7 @@ def by_status(person: User) -> list[Figure]:
 
 
 def stops_by_reason(person: User) -> list[Figure]:
-    since = timezone.now() - timedelta(days=CHART_DAYS)
+    since = clock.now() - timedelta(days=CHART_DAYS)
     stops = Event.objects.filter(stop_reason__isnull=False, at__gte=since)
     if not access.sees_everything(person):
         stops = stops.filter(stop_agent_id__in=access.ids(access.agents_seen_by(person)))

@@ -3,8 +3,8 @@
 from datetime import timedelta
 
 from django.db import transaction
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.models import Pulse
 
 SWEEP, WEB = "sweep", "web"
@@ -15,11 +15,11 @@ GAP = timedelta(seconds=3)
 
 @transaction.atomic
 def beat(name: str) -> Pulse:
-    first = timezone.now()
+    first = clock.now()
     pulse, _ = Pulse.objects.select_for_update().get_or_create(
         name=name, defaults={"at": first, "back_at": first}
     )
-    now = timezone.now()
+    now = clock.now()
     if now - pulse.at > GAP:
         pulse.back_at = now
     pulse.at = now
@@ -30,4 +30,4 @@ def beat(name: str) -> Pulse:
 def age(name: str) -> timedelta | None:
     """How long ago the part last beat, or None if it never has."""
     pulse = Pulse.objects.filter(name=name).first()
-    return timezone.now() - pulse.at if pulse else None
+    return clock.now() - pulse.at if pulse else None

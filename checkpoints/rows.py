@@ -7,11 +7,14 @@ they read and store exactly what the ORM would.
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Model
+
+from checkpoints import clock
 
 Row = TypeVar("Row", bound=Model)
 Statement = tuple[str, list[Any]]
@@ -22,6 +25,17 @@ MOST_COMBINED = 6
 
 def select_one(model: type[Row], *, lock: bool = False, **equal: object) -> Row | None:
     return _fetch(model, _select(model, tuple(equal), lock), _prepared(model, equal))
+
+
+def lock_one(model: type[Row], **equal: object) -> tuple[Row, datetime] | None:
+    """Lock a row, and read the clock once the lock is won, in one round trip."""
+    sql, values = _select(model, tuple(equal), True), _prepared(model, equal)
+    if not clock.is_remote():
+        row = _fetch(model, sql, values)
+        return (row, clock.now()) if row else None
+    # Beside the columns, the clock would be read before the wait for the lock.
+    found = _first(f"SELECT locked.*, {clock.SQL} FROM ({sql}) AS locked", values)
+    return (_instance(model, found[:-1]), clock.accept(found[-1])) if found else None
 
 
 def select_where(model: type[Row], condition: str, values: Sequence[object]) -> Row | None:
@@ -69,13 +83,20 @@ def _cursor(connection: Any) -> Any:
 
 
 def _fetch(model: type[Row], sql: str, values: Sequence[Any]) -> Row | None:
+    found = _first(sql, values)
+    return _instance(model, found) if found else None
+
+
+def _first(sql: str, values: Sequence[Any]) -> Sequence[Any] | None:
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.wrap_database_errors, _cursor(connection) as cursor:
         cursor.execute(sql, values)
-        found = cursor.fetchone()
-    if found is None:
-        return None
-    row = list(found)
+        found: Sequence[Any] | None = cursor.fetchone()
+    return found
+
+
+def _instance(model: type[Row], found: Sequence[Any]) -> Row:
+    row, connection = list(found), connections[DEFAULT_DB_ALIAS]
     for position, column, convert in _converters(model):
         row[position] = convert(row[position], column, connection)
     return model.from_db(DEFAULT_DB_ALIAS, list(_fields(model)), row)

@@ -5,8 +5,8 @@ from datetime import timedelta
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.models import Agent, Decision, Effect, Run, Status
 
 # An approval that is short of a quorum can expire, so the run comes back.
@@ -35,7 +35,7 @@ def waiting_for(person: User) -> QuerySet[Run]:
         kind=Decision.Kind.APPROVE,
         revision=OuterRef("revision"),
         person_id=person.pk,
-        at__gt=timezone.now() - RECENTLY,
+        at__gt=clock.now() - RECENTLY,
     )
     # A run that has this person's approval is waiting for somebody else.
     stopped = stopped.filter(~Exists(theirs)).select_related("agent")

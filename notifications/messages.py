@@ -9,6 +9,7 @@ from typing import cast
 from django.conf import settings
 from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.facts import Facts, Sample
 from checkpoints.models import Event, EventType, Reason
 from checkpoints.models.runs import review_url
@@ -103,7 +104,7 @@ def digest(events: Sequence[Event]) -> Message:
     runs = f"{len(latest):,} run{'s' * (len(latest) > 1)}"
     all_stops = all(event.type == EventType.STOPPED for event in events)
     title = f"{runs} stopped" if all_stops else f"{len(events):,} alerts about {runs}"
-    return Message("digest", timezone.now(), title, lines, queue_url(), "Open the queue")
+    return Message("digest", clock.estimate(), title, lines, queue_url(), "Open the queue")
 
 
 def notice(title: str, lines: Sequence[Sequence[str]], at: datetime) -> Message:
@@ -125,7 +126,7 @@ def example(type: str = EventType.STOPPED) -> Message:
         reason=Reason.IDLE_TIMEOUT.value,
         detail="Nothing was heard for 15 minutes.",
         not_before=None,
-        saved_at=timezone.now().isoformat(),
+        saved_at=clock.estimate().isoformat(),
         last_step="issue_credit",
         next_step="score_fraud",
         note_now="",
@@ -136,7 +137,7 @@ def example(type: str = EventType.STOPPED) -> Message:
         who_may_resume=sample("Example Approver (example)"),
         quorum=1,
     )
-    event = Event(type=type, at=timezone.now())
+    event = Event(type=type, at=clock.estimate())
     event.details = {"facts": facts, "attempt": 1}
     return about(event)
 
@@ -209,7 +210,7 @@ def _joined(sample: Sample, room: int) -> str:
 def _checkpoint_age(facts: Facts) -> str:
     if facts["saved_at"] is None:
         return "None: the run stopped before its first checkpoint"
-    age = timezone.now() - datetime.fromisoformat(facts["saved_at"])
+    age = clock.estimate() - datetime.fromisoformat(facts["saved_at"])
     return f"{duration(age.total_seconds())} old, saved {_moment(facts['saved_at'])}"
 
 

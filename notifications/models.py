@@ -2,8 +2,8 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.models import Agent, Event, EventType, Run, Token
 from checkpoints.models.base import time_ordered_id
 from notifications.fields import EncryptedText
@@ -61,10 +61,10 @@ class Channel(models.Model):
     enabled = models.BooleanField(default=True)
     # Why Runhold switched it off. Blank if a person did.
     dead_because = models.TextField(blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=clock.now)
 
     # One sender at a time holds the channel, and moves `ready_at` to the end of its lease.
-    ready_at = models.DateTimeField(default=timezone.now)
+    ready_at = models.DateTimeField(default=clock.now)
     sender = models.UUIDField(null=True, blank=True)
     succeeded_at = models.DateTimeField(null=True, blank=True)
     failing = models.BooleanField(default=False)
@@ -122,9 +122,9 @@ class Delivery(models.Model):
     recipient = models.CharField(max_length=254, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     failures = models.PositiveSmallIntegerField(default=0)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=clock.now)
     # While a sender holds it, the end of that sender's lease.
-    due_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=clock.now)
 
     class Meta:
         verbose_name_plural = "deliveries"

@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.signals import outbox_filled
 from notifications import outbox, transports
 from notifications.models import Channel, Delivery, DeliveryAttempt
@@ -45,7 +45,7 @@ class Report:
 @transaction.atomic
 def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) -> None:
     """Write down a round's outcomes, and give the channel's lease back."""
-    now = timezone.now()
+    now = clock.now()
     row = Channel.objects.filter(pk=channel.pk)
     if not row.select_for_update(no_key=True).values_list("pk"):
         return
@@ -57,7 +57,7 @@ def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) ->
     if len(failures) < len(reports):
         channel.succeeded_at = now
     for report in failures:
-        _after_failure(channel, report, claimed_at)
+        _after_failure(channel, report, claimed_at, now)
 
     # If the lease ran out and another sender has the channel, it stays with that one.
     row.filter(sender=channel.sender).update(
@@ -71,7 +71,7 @@ def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) ->
 @transaction.atomic
 def retry_now(deliveries: QuerySet[Delivery]) -> int:
     """Send these again at once. One that a sender holds right now is left to that sender."""
-    now = timezone.now()
+    now = clock.now()
     idle = deliveries.filter(channel__enabled=True).exclude(
         status=Delivery.Status.PENDING, channel__sender__isnull=False, channel__ready_at__gt=now
     )
@@ -99,7 +99,7 @@ def _attempts(reports: Sequence[Report], at: datetime) -> list[DeliveryAttempt]:
     ]
 
 
-def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> None:
+def _after_failure(channel: Channel, report: Report, claimed_at: datetime, now: datetime) -> None:
     outcome, deliveries = report.outcome, report.load.deliveries
     run_id = deliveries[0].event and deliveries[0].event.run_id
     logger.warning("Delivery %s to %s failed, run=%s: %s", deliveries[0], channel, run_id, outcome)
@@ -107,7 +107,7 @@ def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> No
     if outcome.result == Result.RETRY:
         # One that only rode along in a digest keeps its place in the schedule.
         for delivery in (d for d in deliveries if d.due_at <= claimed_at):
-            _back_off(delivery, outcome.retry_after)
+            _back_off(delivery, outcome.retry_after, now)
         Delivery.objects.bulk_update(deliveries, ["failures", "due_at"], batch_size=200)
         given_up = [delivery for delivery in deliveries if delivery.failures > len(BACKOFF)]
     outbox.give_up(given_up)
@@ -123,11 +123,11 @@ def _after_failure(channel: Channel, report: Report, claimed_at: datetime) -> No
             _switch_off(channel, f"Three days of retries failed. The last: {outcome}")
 
 
-def _back_off(delivery: Delivery, retry_after: float | None) -> None:
+def _back_off(delivery: Delivery, retry_after: float | None, now: datetime) -> None:
     delay = BACKOFF[min(delivery.failures, len(BACKOFF) - 1)]
     delay *= random.uniform(1 - JITTER, 1 + JITTER)
     delivery.failures += 1
-    delivery.due_at = timezone.now() + timedelta(seconds=max(delay, retry_after or 0))
+    delivery.due_at = now + timedelta(seconds=max(delay, retry_after or 0))
 
 
 def _switch_off(channel: Channel, why: str) -> None:

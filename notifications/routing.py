@@ -7,7 +7,7 @@ from uuid import UUID
 
 from cryptography.fernet import InvalidToken
 
-from checkpoints import policy
+from checkpoints import clock, policy
 from checkpoints.models import Agent, Event, EventType, Run
 from notifications.models import APPROVERS, NEEDS_A_PERSON, Channel, Delivery, Follower
 from notifications.transports import email
@@ -19,6 +19,7 @@ class Router:
     """Routes a batch of events with a few queries, however many runs they are about."""
 
     def __init__(self, events: Sequence[Event]) -> None:
+        self.now = clock.now()
         self.built_in = Channel.built_in()
         enabled = Channel.objects.filter(enabled=True).exclude(pk=self.built_in.pk)
         # A secret that cannot be decrypted must stop only its own channel's sender.
@@ -33,11 +34,16 @@ class Router:
             # How it ended may be in this same batch, before these deliveries are saved.
             telling = {c.pk for c in (*self.channels, self.built_in) if c.tell_outcome}
             self.listeners[_run(event).id] += [(pk, to) for pk, to in owed if pk in telling]
-        return [Delivery(event=event, channel_id=pk, recipient=to) for pk, to in owed]
+        return [self._delivery(event, pk, to) for pk, to in owed]
 
     def fallback(self, event: Event) -> list[Delivery]:
         addresses = self._approvers(_run(event))
-        return [Delivery(event=event, channel=self.built_in, recipient=to) for to in addresses]
+        return [self._delivery(event, self.built_in.pk, to) for to in addresses]
+
+    def _delivery(self, event: Event, channel_id: int, to: str) -> Delivery:
+        return Delivery(
+            event=event, channel_id=channel_id, recipient=to, created_at=self.now, due_at=self.now
+        )
 
     def _owed(self, event: Event) -> Iterator[tuple[int, str]]:
         run = _run(event)

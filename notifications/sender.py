@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.utils import timezone
 
+from checkpoints import clock
 from notifications import cutoff, outcomes, parcels, transports, wording
 from notifications.models import Channel, Delivery
 from notifications.outcomes import Report
@@ -57,7 +57,7 @@ def _report(load: Load, call: Future[Report]) -> Report:
 
 @transaction.atomic
 def _claim(channel_id: int) -> tuple[Channel, list[Load], datetime] | None:
-    now = timezone.now()
+    now = clock.now()
     ready = Channel.objects.filter(pk=channel_id, enabled=True, ready_at__lte=now)
     channel = ready.select_for_update(skip_locked=True, no_key=True).first()
     if channel is None or not (loads := parcels.next_round(channel, now)):

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 
 from celery import shared_task
 from django.db.models import Exists, OuterRef
-from django.utils import timezone
 
+from checkpoints import clock
 from notifications import outbox, sender
 from notifications.models import Channel
 
@@ -28,7 +28,7 @@ def dispatch() -> None:
             return
         with _fanning_out:
             outbox.fan_out()
-        owed = outbox.due(timezone.now()).filter(channel=OuterRef("pk"))
+        owed = outbox.due(clock.now()).filter(channel=OuterRef("pk"))
         channels = Channel.objects.filter(Exists(owed)).order_by("ready_at")
         for pk, failing in channels.values_list("pk", "failing"):
             drain.apply_async((pk, failing), expires=5)

@@ -7,12 +7,11 @@ from datetime import datetime
 from django.conf import settings
 from django.db.models import Count, Min, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils import timezone
 from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
-from checkpoints import pulses
+from checkpoints import clock, pulses
 from checkpoints.errors import Refusal
 from checkpoints.http import problem
 from checkpoints.models import Event, Pulse, Run, Status
@@ -56,4 +55,4 @@ def _by_status(
 
 
 def _age(moment: datetime) -> float:
-    return (timezone.now() - moment).total_seconds()
+    return (clock.now() - moment).total_seconds()

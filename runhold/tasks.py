@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from celery import shared_task
 from django.conf import settings
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.models import Pulse
 from notifications import outbound
 from runhold import health
@@ -21,7 +21,7 @@ def ping() -> None:
     """Call RUNHOLD_PING_URL once a minute, from one worker, for as long as all is well."""
     if not settings.RUNHOLD_PING_URL or health.stalls():
         return
-    now = timezone.now()
+    now = clock.now()
     Pulse.objects.get_or_create(name="ping", defaults={"at": now - EVERY, "back_at": now})
     if Pulse.objects.filter(name="ping", at__lte=now - EVERY).update(at=now):
         try:

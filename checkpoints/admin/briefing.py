@@ -6,9 +6,8 @@ from functools import cached_property
 
 from django.db.models import Max, Q
 from django.urls import reverse
-from django.utils import timezone
 
-from checkpoints import progress, quorum
+from checkpoints import clock, progress, quorum
 from checkpoints.admin import values
 from checkpoints.admin.values import Value
 from checkpoints.models import Checkpoint, Effect, Payload, Reason, Run, Status
@@ -133,7 +132,7 @@ def knowledge_at(run: Run, seq: int) -> Knowledge:
 class Briefing:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.now = timezone.now()
+        self.now = clock.now()
         self.progress = progress.of_run(run)
         self.policy = self.progress.policy
         self.tally = quorum.tally(run, self.policy, self.now)

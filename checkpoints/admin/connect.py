@@ -8,10 +8,9 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
-from checkpoints import access, tokens
+from checkpoints import access, clock, tokens
 from checkpoints.hook.door import KEPT
 from checkpoints.models import Agent, Token
 from checkpoints.pages import page
@@ -30,7 +29,7 @@ def connect(request: HttpRequest, agent_id: int) -> HttpResponse:
     kind = token.kind if token and "rotate" in request.POST else request.POST.get("issue")
     with transaction.atomic():
         if token:
-            token.revoked_at = timezone.now()
+            token.revoked_at = clock.now()
             token.save()
             messages.success(request, f"{token} is revoked.")
         if kind in Token.Kind.values:

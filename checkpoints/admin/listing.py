@@ -7,10 +7,9 @@ from django.contrib import admin
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.functional import cached_property
 
-from checkpoints import access
+from checkpoints import access, clock
 from checkpoints.figures import MOST_COUNTED
 from checkpoints.models import Agent, Effect, Run
 from checkpoints.text import storable
@@ -66,4 +65,4 @@ class AgeFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
         if (days := self.value()) not in self.days:
             return queryset
-        return queryset.filter(started_at__gte=timezone.now() - timedelta(days=int(days)))
+        return queryset.filter(started_at__gte=clock.now() - timedelta(days=int(days)))

@@ -4,11 +4,10 @@ from typing import Annotated
 from uuid import UUID
 
 from django.http import HttpResponse
-from django.utils import timezone
 from ninja import Query
 from pydantic import ConfigDict, Field
 
-from checkpoints import inputs, progress
+from checkpoints import clock, inputs, progress
 from checkpoints.api.base import AgentRequest, api
 from checkpoints.api.documents import answers
 from checkpoints.api.reads import BlankIsAbsent, own_run, refuse_unknown
@@ -42,7 +41,7 @@ def handoff(request: AgentRequest, run_id: UUID, query: Query[HandoffQuery]) -> 
         progress.whole_note(noted.note if noted else None),
         query.format,
         kind=noted.kind if noted else None,
-        ours=standing.section(run, point, noted, timezone.now()),
+        ours=standing.section(run, point, noted, clock.now()),
     )
     return HttpResponse(text, content_type="text/markdown; charset=utf-8")
 

@@ -6,11 +6,10 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
-from django.utils import timezone
 from ninja import Query
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from checkpoints import inputs, limits, search
+from checkpoints import clock, inputs, limits, search
 from checkpoints.api import documents
 from checkpoints.api.base import AgentRequest, api
 from checkpoints.api.documents import Page, answers
@@ -70,7 +69,7 @@ def list_runs(request: AgentRequest, query: Query[RunsQuery]) -> HttpResponse:
     if query.key:
         runs = runs.filter(key=query.key)
     if query.claimable:
-        now = timezone.now()
+        now = clock.now()
         started = Q(not_before=None) | Q(not_before__lte=now)
         runs = runs.filter(started, status=Status.APPROVED, deadline__gt=now)
     if query.cursor:

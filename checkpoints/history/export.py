@@ -6,9 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from django.db.models import Model, Q
-from django.utils import timezone
 
-from checkpoints import exact_json
+from checkpoints import clock, exact_json
 from checkpoints.history import verify
 from checkpoints.models import Event, Installation, Run, Tombstone
 
@@ -27,7 +26,7 @@ def lines() -> Iterator[str]:
 
 
 def _records() -> Iterator[dict[str, object]]:
-    yield {"record": "export", "format": FORMAT, "at": timezone.now()}
+    yield {"record": "export", "format": FORMAT, "at": clock.now()}
     yield from _chain(Installation.objects.first() or Installation(), None, None)
     chains = 1
     for run in Run.objects.select_related("agent", "payload").order_by("id").iterator(20):

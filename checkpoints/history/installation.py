@@ -7,9 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Model, signals
 from django.dispatch import Signal
-from django.utils import timezone
 
-from checkpoints import keys
+from checkpoints import clock, keys
 from checkpoints.history import chain
 from checkpoints.models import Installation
 
@@ -22,7 +21,7 @@ recorded = Signal()
 def record(type: str, **data: object) -> None:
     defaults = {"key_id": keys.key_id(keys.current())}
     installation, _ = Installation.objects.select_for_update().get_or_create(defaults=defaults)
-    chain.append(installation, type, timezone.now(), actor.get(), data).save()
+    chain.append(installation, type, clock.now(), actor.get(), data).save()
     installation.save(update_fields=["history_length", "history_head"])
     recorded.send(Installation, type=type)
 

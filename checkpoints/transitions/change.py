@@ -9,9 +9,8 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Model, QuerySet
-from django.utils import timezone
 
-from checkpoints import facts, rows
+from checkpoints import clock, facts, rows
 from checkpoints.errors import Refusal
 from checkpoints.history import chain
 from checkpoints.models import Agent, Effect, Event, EventType, Run, Status
@@ -29,7 +28,7 @@ class Change:
         self.run = run
         self.actor = actor
         # Read after the lock was won, so that a run's history is in order of time.
-        self.now = now or timezone.now()
+        self.now = now or clock.now()
         self.events: list[tuple[str, dict[str, object]]] = []
         # New rows that nothing reads before the commit, and that are written with it.
         self.rows: list[Model] = []
@@ -42,7 +41,8 @@ class Change:
         begun = defaultdict(list)
         for effect in Effect.objects.filter(run__in=runs, status=Effect.Status.BEGUN):
             begun[effect.run_id].append(effect)
-        changes = [cls(run, actor) for run in runs]
+        now = clock.now()
+        changes = [cls(run, actor, now) for run in runs]
         for change in changes:
             change._open_effects = begun[change.run.id]
         return changes
@@ -79,12 +79,15 @@ def locked(*, skip_locked: bool = False) -> QuerySet[Run]:
 def changing(run_id: UUID, actor: str, agent: Agent | None = None) -> Iterator[Change]:
     """With `agent`, any other agent's run is as good as missing."""
     with transaction.atomic():
-        run = rows.select_one(Run, lock=True, id=run_id)
-        if run is None or (agent and run.agent_id != agent.pk):
+        found = rows.lock_one(Run, id=run_id)
+        if found is None:
+            raise no_such_run(run_id)
+        run, now = found
+        if agent and run.agent_id != agent.pk:
             raise no_such_run(run_id)
         if agent:
             run.agent = agent
-        change = Change(run, actor)
+        change = Change(run, actor, now)
         yield change
         commit([change])
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.utils import timezone
 
-from checkpoints import exact_json, inputs, keys, limits, policy, progress
+from checkpoints import clock, exact_json, inputs, keys, limits, policy, progress
 from checkpoints.errors import Refusal
 from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status
 from checkpoints.text import listed, quoted
@@ -35,7 +34,7 @@ def start(call: Call, request: inputs.Start, *, via_hook: bool = False) -> Recei
 
 
 def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
-    now = timezone.now()
+    now = clock.now()
     run = Run(
         agent=call.agent,
         key=request.key,

@@ -13,8 +13,8 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
-from django.utils import timezone
 
+from checkpoints import clock
 from checkpoints.text import cut, storable
 from notifications import outbound, wording
 from notifications.masking import MASK, mask
@@ -139,7 +139,7 @@ class Transport(ABC):
         with suppress(ValueError):
             return bounded_wait(float(value))
         with suppress(ValueError, TypeError, OverflowError):
-            return bounded_wait((parsedate_to_datetime(value) - timezone.now()).total_seconds())
+            return bounded_wait((parsedate_to_datetime(value) - clock.estimate()).total_seconds())
         return None
 
 

@@ -5,9 +5,9 @@ import json
 import secrets
 from datetime import timedelta
 
-from django.utils import timezone
 from standardwebhooks import Webhook as Signer
 
+from checkpoints import clock
 from checkpoints.text import cut, rfc3339
 from notifications.messages import Message
 from notifications.models import Channel
@@ -29,7 +29,7 @@ class Webhook(Transport):
         channel.secret = channel.secret or _new_secret()
 
     def send(self, parcel: Parcel, worded: Worded) -> Outcome:
-        channel, now = parcel.channel, timezone.now()
+        channel, now = parcel.channel, clock.estimate()
         body = json.dumps(payload(parcel.id, parcel.message, worded), ensure_ascii=False)
         signing = [channel.secret]
         if channel.old_secret_until and now < channel.old_secret_until:
@@ -52,7 +52,7 @@ def payload(id: str, message: Message, worded: Worded) -> dict[str, object]:
 def rotate_secret(channel: Channel) -> None:
     """Sign with both secrets for a day, so that the receiver can change over in its own time."""
     channel.old_secret, channel.secret = channel.secret, _new_secret()
-    channel.old_secret_until = timezone.now() + OVERLAP
+    channel.old_secret_until = clock.now() + OVERLAP
     channel.save(update_fields=["secret", "old_secret", "old_secret_until"])
 
 

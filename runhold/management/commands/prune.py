@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 from django.db.models import Q
-from django.utils import timezone
 from tqdm import tqdm
 
+from checkpoints import clock
 from checkpoints.models import Run
 from checkpoints.transitions import prune
 from notifications.models import Delivery
@@ -39,7 +39,7 @@ class Command(InstalledCommand):
         parser.add_argument("--dry-run", action="store_true", help="count, and remove nothing")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        before = timezone.now() - options["older_than"]
+        before = clock.now() - options["older_than"]
         ids = list(prune.prunable(Run.objects.all(), before, OWED).values_list("id", flat=True))
         if options["dry_run"]:
             self.stdout.write(f"Runs that would be pruned: {len(ids):,}.")
