@@ -1,7 +1,7 @@
 """The one clock: the database's. Every stored time, and every comparison with one, comes from here.
 
 The machines that run the web processes and the workers may disagree with it, and with each other.
-`pulses` notices when this clock itself is stepped.
+`liveness` notices when this clock itself is stepped.
 """
 
 from datetime import UTC, datetime, timedelta

@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from checkpoints import clock, pulses
+from checkpoints import clock, liveness
 from checkpoints.http import reply
 from checkpoints.models import Event, Installation, Run
 from checkpoints.text import duration
@@ -18,7 +18,7 @@ BACKLOG_STALL = timedelta(seconds=60)
 def stalls() -> list[str]:
     """What is not keeping up, in sentences for an operator."""
     found = []
-    age, long_ago = pulses.age(pulses.SWEEP), clock.now() - BACKLOG_STALL
+    age, long_ago = liveness.age(liveness.SWEEP), clock.now() - BACKLOG_STALL
     if age is None or age > SWEEP_STALL:
         since = f"for {duration(age.total_seconds())}" if age else "yet"
         found.append(

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
-from checkpoints import clock, pulses
+from checkpoints import clock, liveness
 from checkpoints.errors import Refusal
 from checkpoints.http import problem
 from checkpoints.models import Event, Pulse, Run, Status
@@ -24,7 +24,7 @@ class Register:
         waiting = Run.objects.filter(status=Status.STOPPED).aggregate(since=Min("stopped_at"))
         oldest = _age(waiting["since"]) if waiting["since"] else 0
         yield Gauge("runhold_oldest_waiting_run_seconds", "The longest wait for a person.", oldest)
-        sweep = Pulse.objects.filter(name=pulses.SWEEP).first()
+        sweep = Pulse.objects.filter(name=liveness.SWEEP).first()
         age = _age(sweep.at) if sweep else float("inf")
         yield Gauge("runhold_sweep_age_seconds", "Time since the last sweep.", age)
         depth = Event.objects.filter(pending=True).count()

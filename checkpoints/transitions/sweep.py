@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, transaction
 
-from checkpoints import pulses
+from checkpoints import liveness
 from checkpoints.models import Pulse, Reason, Run, Status
 from checkpoints.text import duration
 from checkpoints.transitions import reminders, states
@@ -53,9 +53,9 @@ def sweep() -> None:
 
 
 def _look_around() -> Moment:
-    own = pulses.beat(pulses.SWEEP)
-    web = Pulse.objects.filter(name=pulses.WEB).first() or own
-    is_deaf = pulses.GAP < own.at - web.at < LONGEST_DEAFNESS
+    own = liveness.beat(liveness.SWEEP)
+    web = Pulse.objects.filter(name=liveness.WEB).first() or own
+    is_deaf = liveness.GAP < own.at - web.at < LONGEST_DEAFNESS
     return Moment(own.at, max(own.back_at, web.back_at), is_deaf)
 
 

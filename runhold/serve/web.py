@@ -41,10 +41,10 @@ def _show_life() -> None:
     """Tells the sweep that agents can be heard, so that their silence is their own."""
     from django.db import Error, close_old_connections
 
-    from checkpoints import pulses
+    from checkpoints import liveness
 
     while True:
         with suppress(Error):
             close_old_connections()
-            pulses.beat(pulses.WEB)
+            liveness.beat(liveness.WEB)
         time.sleep(1)

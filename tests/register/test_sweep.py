@@ -3,7 +3,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from checkpoints import pulses
+from checkpoints import liveness
 from checkpoints.models import Event, Payload, Pulse, Run
 from checkpoints.transitions.sweep import sweep
 from tests.support.doors import ok, sweep_as_usual
@@ -91,11 +91,11 @@ def test_the_sweep_finds_due_runs_through_the_index(db):
 
 
 def test_silence_while_no_web_process_listens_is_our_outage_too(api, clock):
-    pulses.beat(pulses.WEB)
+    liveness.beat(liveness.WEB)
     worker = api.start(idle_timeout=100)
     assert status_after(worker, clock, 300) == "running"
     for status in ("running", "running", "stopped"):
-        pulses.beat(pulses.WEB)
+        liveness.beat(liveness.WEB)
         sweep_as_usual()
         assert worker.row.status == status
         clock(60)
@@ -103,5 +103,5 @@ def test_silence_while_no_web_process_listens_is_our_outage_too(api, clock):
 
 
 def test_a_web_process_that_never_returns_hides_no_dead_agent(api, clock):
-    pulses.beat(pulses.WEB)
+    liveness.beat(liveness.WEB)
     assert status_after(api.start(idle_timeout=100), clock, 700) == "stopped"

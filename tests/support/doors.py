@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.test import Client
 from django.utils import timezone
 
-from checkpoints import pulses, tokens
+from checkpoints import liveness, tokens
 from checkpoints.models import Pulse, Run, Token
 from checkpoints.transitions.sweep import sweep
 
@@ -138,6 +138,6 @@ def sweep_as_usual():
     """Sweep as if sweeps had been running all along, however far the clock was moved."""
     now = timezone.now()
     long_ago = now - timedelta(days=3650)
-    Pulse.objects.get_or_create(name=pulses.SWEEP, defaults={"at": now, "back_at": long_ago})
-    Pulse.objects.filter(name=pulses.SWEEP).update(at=now)
+    Pulse.objects.get_or_create(name=liveness.SWEEP, defaults={"at": now, "back_at": long_ago})
+    Pulse.objects.filter(name=liveness.SWEEP).update(at=now)
     sweep()
