@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from checkpoints import exact_json, limits
+from checkpoints import exact_json, invisible, limits
 from checkpoints.errors import Refusal
 from checkpoints.text import UNSTORABLE, cut, quoted, storable
 
@@ -127,7 +127,7 @@ class Start(Input):
     def _plan_is_sound(self) -> Self:
         effects = [name for step in self.plan for name in step.effects]
         _once_each("plan", "step", (step.id for step in self.plan))
-        _once_each("plan", "effect", effects)
+        _once_each("plan", "effect", map(invisible.plain, effects))
         if len(effects) > limits.EFFECTS:
             raise ValueError(f"has more than {limits.EFFECTS:,} effects in `plan`. Split the run")
         return self
@@ -184,7 +184,8 @@ class Stop(Input):
 
     @model_validator(mode="after")
     def _proposals_differ(self) -> Self:
-        _once_each("proposed", "effect", (proposal.name for proposal in self.proposed))
+        names = (invisible.plain(proposal.name) for proposal in self.proposed)
+        _once_each("proposed", "effect", names)
         return self
 
 

@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from datetime import datetime
 from functools import cache
+from itertools import chain
 
 from django.conf import settings
 
@@ -35,6 +36,18 @@ def sign(secret: str, purpose: str, *parts: object) -> str:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(_framed(parts)).hexdigest()
+
+
+def extended(first_version: str, **later_fields: object) -> str:
+    """Version 2 of a row's digest: version 1, and by name each later field that holds a value.
+
+    A row that uses none of those fields keeps its version 1 digest. So a release can add a field
+    that is empty by default, old history still verifies, and filling the field in by hand shows.
+    """
+    given = {name: value for name, value in later_fields.items() if value}
+    if not given:
+        return first_version
+    return "2:" + digest(first_version, *chain.from_iterable(sorted(given.items())))
 
 
 def _framed(parts: tuple[object, ...]) -> bytes:

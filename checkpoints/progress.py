@@ -54,7 +54,7 @@ def of_runs(runs: Sequence[Run], *, names_only: bool = False) -> list[Progress]:
         finished[run_id].append((seq, str(step)))
     effects: dict[UUID, list[Effect]] = defaultdict(list)
     ledgers = Effect.objects.filter(run__in=ids)
-    for effect in ledgers.defer("args", "result") if names_only else ledgers:
+    for effect in ledgers.defer("args", "other_args", "result") if names_only else ledgers:
         effects[effect.run_id].append(effect)
 
     progress = []

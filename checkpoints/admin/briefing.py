@@ -47,6 +47,10 @@ class Entry:
         return self._value("args", self.effect.args)
 
     @cached_property
+    def other_args(self) -> Value | None:
+        return self._value("other_args", self.effect.other_args)
+
+    @cached_property
     def result(self) -> Value | None:
         return self._value("result", self.effect.result)
 
@@ -139,6 +143,7 @@ class Briefing:
         self.in_doubt = self._entries(Effect.Status.IN_DOUBT)
         self.proposed = self._entries(Effect.Status.PROPOSED)
         self.must_not_repeat = self._entries(Effect.Status.DONE)
+        self.asked_again = [e for e in self.must_not_repeat if e.effect.other_args is not None]
         self.begun = self._entries(Effect.Status.BEGUN)
         self.correctable = [Entry(e) for e in self.progress.effects if e.is_correctable]
         self.failed = [e for e in self._entries(Effect.Status.FAILED) if not e.effect.verdict]
@@ -227,6 +232,8 @@ class Briefing:
         )
         if self.proposed:
             sentence += f", doing {_names(self.proposed)} as proposed"
+        if self.asked_again:
+            sentence += f", taking the new request for {_names(self.asked_again)} as already done"
         sentence += "; it will not start the agent"
         spared = [_names(self.must_not_repeat)] if self.must_not_repeat else []
         if self.in_doubt:

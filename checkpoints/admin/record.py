@@ -72,7 +72,7 @@ def value(request: HttpRequest, run: Run, holder: str, number: int, field: str) 
     sources: dict[str, tuple[Any, tuple[str, ...]]] = {
         "run": (Payload.objects.filter(run=run), ("state", "result")),
         "checkpoint": (run.checkpoints.filter(seq=number), ("state", "result", "markdown")),
-        "effect": (run.effects.filter(pk=number), ("args", "result")),
+        "effect": (run.effects.filter(pk=number), ("args", "other_args", "result")),
     }
     rows, fields = sources.get(holder, (None, ()))
     content = rows.values_list(field, flat=True).first() if field in fields else None

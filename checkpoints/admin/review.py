@@ -43,7 +43,9 @@ class CommentField(forms.CharField):
 
 
 class ReviewForm(forms.Form):
-    decision = forms.ChoiceField(choices=Kind.choices)
+    decision = forms.ChoiceField(
+        choices=[(kind, kind) for kind in (Kind.APPROVE, *OTHER_DECISIONS)]
+    )
     revision = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     resume_from = forms.IntegerField(min_value=1, max_value=limits.CHECKPOINTS, required=False)
     comment = CommentField()

@@ -13,7 +13,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
 from checkpoints import access, search
-from checkpoints.admin import bulk, record, review, values
+from checkpoints.admin import bulk, record, reschedule, review, values
 from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, DoubtFilter
 from checkpoints.models import Run
 from checkpoints.pages import ReadOnly, route
@@ -79,6 +79,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             ("<uuid:object_id>/change/", _to_review, "change"),
             ("<uuid:run_id>/review/", review.review, "review"),
             ("<uuid:run_id>/snooze/", review.snooze, "snooze"),
+            ("<uuid:run_id>/not-before/", reschedule.reschedule, "reschedule"),
             ("<uuid:run_id>/history/", record.history, "history"),
             ("<uuid:run_id>/checkpoints/", record.checkpoints, "checkpoints"),
             ("<uuid:run_id>/checkpoints/<int:seq>/", record.checkpoint, "checkpoint"),

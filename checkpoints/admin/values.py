@@ -5,16 +5,13 @@ from dataclasses import dataclass
 
 from django.db.models.functions import Substr
 
-from checkpoints import exact_json
+from checkpoints import exact_json, invisible
 
 PREVIEW = 8000
 FOLD_OVER = 400
 
 # Controls, direction overrides and zero-width characters could make 900 read as 009.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u202a-\u202e"
-    "\u2060-\u2069\ufeff\ud800-\udfff]"
-)
+_INVISIBLE = re.compile(f"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff{invisible.IGNORABLE}]")
 
 
 @dataclass(frozen=True)

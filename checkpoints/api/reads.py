@@ -16,7 +16,7 @@ from checkpoints.api.documents import Page, answers
 from checkpoints.errors import Refusal
 from checkpoints.exact_json import raw
 from checkpoints.http import reply
-from checkpoints.models import Checkpoint, Event, Payload, Run, Status
+from checkpoints.models import Checkpoint, Event, Payload, Run, Status, find_by
 from checkpoints.text import quoted
 from checkpoints.transitions.change import no_such_run
 
@@ -67,7 +67,8 @@ def list_runs(request: AgentRequest, query: Query[RunsQuery]) -> HttpResponse:
     if query.status:
         runs = runs.filter(status=query.status)
     if query.key:
-        runs = runs.filter(key=query.key)
+        run = find_by(request.auth.runs.all(), "key", query.key)
+        runs = runs.filter(key=run.key if run else query.key)
     if query.claimable:
         now = clock.now()
         started = Q(not_before=None) | Q(not_before__lte=now)

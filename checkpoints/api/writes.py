@@ -105,6 +105,8 @@ def heartbeat(
 def begin_effect(request: AgentRequest, run_id: UUID, body: inputs.Begin) -> HttpResponse:
     """Ask before acting. Act only on `proceed: true`, and pass `idempotency_key` on."""
     clearance = ledger.begin(_call(request, run_id), run_id, body)
+    if clearance.refusal:
+        raise clearance.refusal
     effect = clearance.effect
     document = documents.Cleared(proceed=clearance.proceed, idempotency_key=effect.idempotency_key)
     if clearance.proceed:
@@ -120,7 +122,7 @@ def begin_effect(request: AgentRequest, run_id: UUID, body: inputs.Begin) -> Htt
 def finish_effect(request: AgentRequest, run_id: UUID, body: inputs.Finish) -> HttpResponse:
     """Report an outcome. Any lease that the run ever issued may report `done`, at any time."""
     receipt = ledger.finish(_call(request, run_id), run_id, body)
-    return _reply(receipt, documents.of_effect(receipt.run.effects.get(name=body.name)))
+    return _reply(receipt, documents.of_effect(ledger.line(receipt.run, body.name)))
 
 
 @api.post("/runs/{run_id}/stop", response=answers({200: documents.RunOut}), openapi_extra=LEASED)

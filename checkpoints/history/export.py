@@ -13,7 +13,8 @@ from checkpoints.models import Event, Installation, Run, Tombstone
 
 FORMAT = 1
 _JSON_COLUMNS = {"data", "note", "result", "state", "args", "plan", "verdicts", "effects"}
-_LEFT_OUT = {"id", "pending", "note_words", "markdown"}
+_JSON_COLUMNS |= {"other_args"}
+_LEFT_OUT = {"id", "pending", "note_words", "markdown", "plain_key", "plain_name"}
 
 
 class NotAnExport(Exception):

@@ -3,12 +3,13 @@
 import hmac
 import json
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, Max, OuterRef, Q
 
-from checkpoints import keys
+from checkpoints import invisible, keys
 from checkpoints.history import chain
 from checkpoints.models import (
     Checkpoint,
@@ -18,6 +19,7 @@ from checkpoints.models import (
     EventType,
     Installation,
     Run,
+    Status,
     Tombstone,
 )
 
@@ -74,9 +76,31 @@ def _verify_run(run: Run) -> None:
     _compare("effect", planned | sealed.effects, {e.name: e.digest() for e in run.effects.all()})
     if sealed.result != keys.digest(run.payload.result):
         raise Broken("its result was edited.")
-    for field, value in {**sealed.row, "last_seq": len(sealed.checkpoints)}.items():
+    # In this order: the pointers are worked out from `set_aside`, once that has been checked.
+    _require_fields(run, sealed.row)
+    _require_fields(run, _pointers(run))
+    plain_forms = [(run.plain_key, run.key), *run.effects.values_list("plain_name", "name")]
+    if any(plain not in (None, invisible.plain_if_different(of)) for plain, of in plain_forms):
+        raise Broken("its key or an effect's name was made to stand for another.")
+
+
+def _require_fields(run: Run, expected: dict[str, Any]) -> None:
+    for field, value in expected.items():
         if getattr(run, field) != value:
             raise Broken(f"its {field} is not what its history says.")
+
+
+def _pointers(run: Run) -> dict[str, Any]:
+    """Where a claim finds the state and the note, going by checkpoints that have been verified."""
+    kept = run.checkpoints.all()
+    for first, last in run.set_aside:
+        kept = kept.exclude(seq__range=(first, last))
+    newest = run.checkpoints.order_by("-seq").values_list("seq", "saved_at").first()
+    last_seq, saved_at = newest or (0, None)
+    return {"last_seq": last_seq, "saved_at": saved_at} | kept.aggregate(
+        state_seq=Max("seq", filter=Q(state__isnull=False)),
+        note_seq=Max("seq", filter=Q(note__isnull=False)),
+    )
 
 
 class _Sealed:
@@ -88,7 +112,9 @@ class _Sealed:
         self.checkpoints: dict[int, str] = {}
         self.decisions: list[str] = []
         self.effects: dict[str, str] = {}
-        self.row: dict[str, Any] = {"set_aside": [], "reason": None, "detail": ""}
+        self.row: dict[str, Any] = {"set_aside": [], "detail": ""}
+        self.row |= dict.fromkeys(["reason", "not_before", "resume_from"])
+        self._chosen_checkpoint: int | None = None
 
     def take(self, event: Event) -> None:
         data = event.details
@@ -98,14 +124,26 @@ class _Sealed:
         }
         if "facts" in data:
             self.row |= {field: data["facts"][field] for field in ("reason", "detail")}
+            self.row["not_before"] = _moment(data["facts"]["not_before"])
+        if self.row["status"] != Status.APPROVED:
+            self.row["resume_from"] = None
         if event.type == "run.started":
             self.start = data["digest"]
         elif event.type == "checkpoint.saved":
             self.checkpoints[data["seq"]] = data["digest"]
         elif event.type == "decision.made":
             self.decisions.append(data["digest"])
+            self._chosen_checkpoint = data["resume_from"]
+        elif event.type == EventType.APPROVED:
+            self.row["resume_from"] = self._chosen_checkpoint
+        elif event.type == "run.rescheduled":
+            self.row["not_before"] = _moment(data["to"])
         elif event.type == EventType.COMPLETED:
             self.result = data["digest"]
+
+
+def _moment(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None
 
 
 def _verify_installation() -> None:

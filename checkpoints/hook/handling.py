@@ -9,7 +9,7 @@ from checkpoints import exact_json, inputs, keys, progress
 from checkpoints.errors import Refusal
 from checkpoints.hook import fields
 from checkpoints.hook.message import OPENING, Message
-from checkpoints.models import Agent, Effect, IdempotencyRecord, Run
+from checkpoints.models import Agent, Effect, IdempotencyRecord, Run, find_by
 from checkpoints.text import quoted
 from checkpoints.transitions import calls, claim, ledger, work
 from checkpoints.transitions.calls import Call, Receipt
@@ -29,23 +29,37 @@ def handle(agent: Agent, message: Message) -> Outcome:
         return _claim(call, message)
     with transaction.atomic():
         run, is_new = _open_or_lock(call, message)
+        _use_stored_name(run, message)
         if _is_repeat(call, run, message):
             return _repeat(call, run, message)
         if message.event == "start" and not is_new:
             raise calls.refusal("run_exists", f"The key {quoted(run.key)} was used before.", run)
         _save(call, run, message, is_new)
-        if not _act(call, run, message):
+        clearance = _act(call, run, message)
+        if clearance is None or clearance.proceed:
+            calls.remember(_keyed(call, run, message), Receipt(run, message.attempt))
+            return Outcome(run)
+        if clearance.refusal is None:
             # A refusal changes nothing, and neither does "already done".
             transaction.set_rollback(True)
             return Outcome(run, "already_done")
-        calls.remember(_keyed(call, run, message), Receipt(run, message.attempt))
-    return Outcome(run)
+    # The begin stopped the run, and that is committed by now.
+    raise clearance.refusal
 
 
 def find(runs: QuerySet[Run], agent: Agent, message: Message) -> Run | None:
     """Only runs that were opened through this door: the others are held by leases."""
-    named = {"key": message.key} if message.key else {"id": message.run_id}
-    return runs.filter(agent=agent, via_hook=True, **named).first()
+    theirs = runs.filter(agent=agent, via_hook=True)
+    if message.key:
+        return find_by(theirs, "key", message.key)
+    return theirs.filter(id=message.run_id).first() if message.run_id else None
+
+
+def _use_stored_name(run: Run, message: Message) -> None:
+    """From here on, the message names its effect as the ledger spells it."""
+    if message.effect:
+        effect = find_by(run.effects.only("run", "name"), "name", message.effect)
+        message.effect = effect.name if effect else message.effect
 
 
 def _open_or_lock(call: Call, message: Message) -> tuple[Run, bool]:
@@ -90,8 +104,8 @@ def _save(call: Call, run: Run, message: Message, is_new: bool) -> None:
         work.save_checkpoint(call, run.id, save)
 
 
-def _act(call: Call, run: Run, message: Message) -> bool:
-    """False if the effect was done before."""
+def _act(call: Call, run: Run, message: Message) -> ledger.Clearance | None:
+    """Only a begin has an answer."""
     name, summary = message.effect or "", message.summary
     match message.event:
         case "heartbeat":
@@ -99,7 +113,7 @@ def _act(call: Call, run: Run, message: Message) -> bool:
         case "effect_begin":
             args = _args(run, message)
             begin = inputs.Begin(name=name, step=message.step, summary=summary, args=args)
-            return ledger.begin(call, run.id, begin).proceed
+            return ledger.begin(call, run.id, begin)
         case "effect_done" | "effect_failed":
             outcome = message.event.removeprefix("effect_")
             report = {"name": name, "outcome": outcome, "result": message.result or None}
@@ -111,7 +125,7 @@ def _act(call: Call, run: Run, message: Message) -> bool:
             work.stop(call, run.id, inputs.Stop.model_validate(stop | more))
         case "complete":
             work.complete(call, run.id, inputs.Complete())
-    return True
+    return None
 
 
 def _args(run: Run, message: Message) -> object:
@@ -128,6 +142,7 @@ def _args(run: Run, message: Message) -> object:
 def _claim(call: Call, message: Message) -> Outcome:
     if (run := find(Run.objects.all(), call.agent, message)) is None:
         raise _unknown(message)
+    _use_stored_name(run, message)
     receipt = claim.claim(_keyed(call, run, message), run.id)
     if receipt.repeated:
         # Unlike the API's random keys, a request_id comes back when a whole flow is replayed.
@@ -146,7 +161,13 @@ def _keyed(call: Call, run: Run, message: Message) -> Call:
 
 def _is_repeat(call: Call, run: Run, message: Message) -> bool:
     key = _keyed(call, run, message).key
-    return key is not None and IdempotencyRecord.objects.filter(key=key).exists()
+    if key is None or not IdempotencyRecord.objects.filter(key=key).exists():
+        return False
+    if message.event != "effect_begin":
+        return True
+    # Other arguments for a done effect are no repeat, whatever the request_id says.
+    effect = run.effects.get(name=message.effect)
+    return not effect.was_done_otherwise(exact_json.stored(_args(run, message)))
 
 
 def _repeat(call: Call, run: Run, message: Message) -> Outcome:

@@ -1,4 +1,5 @@
 from checkpoints.models.agents import Agent, Token
+from checkpoints.models.base import find_by
 from checkpoints.models.effects import Effect
 from checkpoints.models.history import Decision, Event, EventType, Installation, Tombstone
 from checkpoints.models.operations import HookMessage, IdempotencyRecord, Pulse
@@ -21,4 +22,5 @@ __all__ = [
     "Status",
     "Token",
     "Tombstone",
+    "find_by",
 ]

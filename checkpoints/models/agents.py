@@ -6,9 +6,15 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from checkpoints import limits
+from checkpoints import invisible, limits
 
 TIMEOUT = [MinValueValidator(limits.MIN_TIMEOUT), MaxValueValidator(limits.MAX_TIMEOUT)]
+
+
+def matches(pattern: str, name: str) -> bool:
+    """* is the only wildcard. Letter case and invisible characters are no way round a gate."""
+    literals = invisible.plain(pattern).casefold().split("*")
+    return fnmatchcase(invisible.plain(name).casefold(), "*".join(map(escape, literals)))
 
 
 class Agent(models.Model):
@@ -87,9 +93,7 @@ class Agent(models.Model):
         return [line.strip() for line in self.gated_effects.splitlines() if line.strip()]
 
     def is_gated(self, effect_name: str) -> bool:
-        # Letter case is no way round a gate, and * is the only wildcard.
-        patterns = ("*".join(map(escape, gate.casefold().split("*"))) for gate in self.gates)
-        return any(fnmatchcase(effect_name.casefold(), pattern) for pattern in patterns)
+        return any(matches(gate, effect_name) for gate in self.gates)
 
 
 class Token(models.Model):

@@ -1,9 +1,32 @@
 import os
 import time
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 from uuid import UUID
 
 from django.db import models
+from django.db.models.functions import Coalesce
+
+from checkpoints import invisible
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+def plain_form(field: str) -> Coalesce:
+    """A key or a name without its invisible characters, spelt as its index has it."""
+    return Coalesce(f"plain_{field}", field)
+
+
+def find_by(rows: models.QuerySet[Row], field: str, name: str) -> Row | None:
+    """The row with this key or name, or else the one whose own looks just the same."""
+    alike: models.QuerySet[Row] = rows.alias(plain=plain_form(field))
+    alike = alike.filter(plain=invisible.plain(name))
+    # Release 0.1.0 stored lookalikes side by side, and each stays reachable as it is spelt.
+    exact = rows.filter(**{field: name})
+    for candidates in (exact, alike):
+        # With no ordering, the database has no reason to prefer another index.
+        for row in candidates.order_by()[:1]:
+            return row
+    return None
 
 
 def time_ordered_id() -> UUID:

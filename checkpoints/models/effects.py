@@ -1,9 +1,11 @@
+from typing import Self
 from uuid import uuid5
 
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import keys, limits
+from checkpoints import exact_json, invisible, keys, limits
+from checkpoints.models.base import plain_form
 from checkpoints.models.runs import Run
 
 
@@ -24,6 +26,8 @@ class Effect(models.Model):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="effects", db_index=False)
     name = models.CharField(max_length=limits.NAME)
+    # The name without its invisible characters, if it has any.
+    plain_name = models.CharField(max_length=limits.NAME, null=True)
     step = models.CharField(max_length=limits.NAME, null=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PLANNED)
     # How often it has begun, and which attempt began it last.
@@ -39,17 +43,29 @@ class Effect(models.Model):
     summary = models.TextField(default="")
     args = models.TextField(null=True)
     result = models.TextField(null=True)
+    # What the agent asked for after the effect was done, until people have compared the two.
+    other_summary = models.TextField(default="")
+    other_args = models.TextField(null=True)
+    # People said that those were the same action, so it gives its result for any arguments.
+    takes_any_args = models.BooleanField(default=False)
+    # Set while a restore has it in doubt: the status that it returns to if it did not happen.
+    status_in_backup = models.CharField(max_length=10, choices=Status, null=True)
 
     class Meta:
         ordering = ["id"]
         default_permissions = []
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="effect_name")]
         indexes = [
-            models.Index(fields=["run"], name="effect_in_doubt", condition=Q(status="in_doubt"))
+            models.Index(fields=["run"], name="effect_in_doubt", condition=Q(status="in_doubt")),
+            models.Index("run", plain_form("name"), name="effect_plain_name"),
         ]
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def new(cls, run: Run, name: str, step: str | None = None) -> Self:
+        return cls(run=run, name=name, plain_name=invisible.plain_if_different(name), step=step)
 
     @property
     def idempotency_key(self) -> str:
@@ -61,7 +77,22 @@ class Effect(models.Model):
         """A "did not happen" stands open to correction until the effect begins again."""
         return self.verdict == self.Verdict.DID_NOT_HAPPEN and self.status != self.Status.DONE
 
+    def was_done_otherwise(self, args: str | None) -> bool:
+        """Whether it is done, and a request with these arguments may mean another action."""
+        if self.status != self.Status.DONE or self.takes_any_args or args is None:
+            return False
+        if self.args is None and not self.begins:
+            # It was reported without a begin, so there is nothing to compare with.
+            return False
+        return not exact_json.same(self.args, args)
+
     def digest(self) -> str:
         progress = (self.status, self.begins, self.begun_by, self.begun_at, self.done_by)
         content = (self.summary, self.args, self.result)
-        return keys.digest(self.name, self.step, *progress, self.verdict, self.approved, *content)
+        return keys.extended(
+            keys.digest(self.name, self.step, *progress, self.verdict, self.approved, *content),
+            other_summary=self.other_summary,
+            other_args=self.other_args,
+            takes_any_args=self.takes_any_args,
+            status_in_backup=self.status_in_backup,
+        )

@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from checkpoints import keys, limits
 from checkpoints.models.agents import Agent
-from checkpoints.models.base import AppendOnly
+from checkpoints.models.base import AppendOnly, plain_form
 from checkpoints.models.runs import Run
 
 
@@ -75,6 +75,7 @@ class Decision(AppendOnly):
         REVOKE = "revoke"
         STOP = "stop"
         REOPEN = "reopen"
+        RESCHEDULE = "reschedule"
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="decisions")
     kind = models.CharField(max_length=10, choices=Kind)
@@ -112,6 +113,7 @@ class Tombstone(AppendOnly):
     id = models.UUIDField(primary_key=True)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="tombstones", db_index=False)
     key = models.CharField(max_length=limits.NAME, null=True)
+    plain_key = models.CharField(max_length=limits.NAME, null=True)
     status = models.CharField(max_length=10)
     # Each effect's last status, by name.
     effects = models.TextField()
@@ -121,6 +123,7 @@ class Tombstone(AppendOnly):
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="tombstone_key")]
+        indexes = [models.Index("agent", plain_form("key"), name="tombstone_plain_key")]
 
     def __str__(self) -> str:
         return self.key or str(self.id)

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from checkpoints import keys, limits
 from checkpoints.models.agents import Agent
-from checkpoints.models.base import AppendOnly, time_ordered_id
+from checkpoints.models.base import AppendOnly, plain_form, time_ordered_id
 
 
 class Status(models.TextChoices):
@@ -40,6 +40,8 @@ class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=time_ordered_id, editable=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
     key = models.CharField(max_length=limits.NAME, null=True)
+    # The key without its invisible characters, if it has any.
+    plain_key = models.CharField(max_length=limits.NAME, null=True)
     goal = models.TextField()
     via_hook = models.BooleanField(default=False)
     # The run's own narrowing of the policy. Ids, because a username can pass to someone else.
@@ -87,6 +89,7 @@ class Run(models.Model):
         default_permissions = ["view"]
         constraints = [
             models.UniqueConstraint(fields=["agent", "key"], name="run_key_used_once"),
+            models.UniqueConstraint("agent", plain_form("key"), name="run_plain_key_used_once"),
             models.CheckConstraint(
                 condition=~Q(status__in=["running", "approved"], deadline=None),
                 name="run_never_unwatched",

@@ -28,9 +28,7 @@ def claim(call: Call, run_id: UUID) -> Receipt:
 def _resume(change: Change) -> int:
     run = change.run
     tally = _require_approval(change)
-    proposals = list(run.effects.filter(status=Effect.Status.PROPOSED, approved=False))
-    for effect in proposals:
-        effect.approved = True
+    effects = _apply_approval(run)
     if run.resume_from is not None:
         _go_back(run, run.resume_from)
     states.move(change, Status.RUNNING)
@@ -41,8 +39,20 @@ def _resume(change: Change) -> int:
         {"username": given.username, "name": given.name, "comment": given.comment, "at": given.at}
         for given in tally.approvals
     ]
-    change.record(EventType.RESUMED, proposals, approved_by=approved_by, set_aside=run.set_aside)
+    change.record(EventType.RESUMED, effects, approved_by=approved_by, set_aside=run.set_aside)
     return run.attempt
+
+
+def _apply_approval(run: Run) -> list[Effect]:
+    """Mark what the approval covers: each proposal, and each done effect that was asked again."""
+    proposed = Q(status=Effect.Status.PROPOSED, approved=False)
+    effects = list(run.effects.filter(proposed | Q(other_args__isnull=False)))
+    for effect in effects:
+        if effect.other_args is None:
+            effect.approved = True
+        else:
+            effect.takes_any_args, effect.other_summary, effect.other_args = True, "", None
+    return effects
 
 
 def _require_approval(change: Change) -> quorum.Tally:

@@ -1,8 +1,9 @@
-"""What people decide, short of approving: reject, revoke, stop and reopen."""
+"""What people decide, short of approving: reject, revoke, stop, reopen and reschedule."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from django.contrib.auth.models import User
@@ -11,15 +12,15 @@ from checkpoints import exact_json, keys, policy
 from checkpoints.errors import DecisionRefused
 from checkpoints.models import Decision, Effect, EventType, Reason, Run, Status
 from checkpoints.text import listed, quoted
-from checkpoints.transitions import states
+from checkpoints.transitions import restore, states
 from checkpoints.transitions.change import Change, changing
 
 Kind = Decision.Kind
 
 ALLOWED: dict[str, list[Kind]] = {
     Status.RUNNING: [Kind.STOP],
-    Status.STOPPED: [Kind.APPROVE, Kind.REJECT],
-    Status.APPROVED: [Kind.REVOKE, Kind.REJECT],
+    Status.STOPPED: [Kind.APPROVE, Kind.REJECT, Kind.RESCHEDULE],
+    Status.APPROVED: [Kind.REVOKE, Kind.REJECT, Kind.RESCHEDULE],
     Status.REJECTED: [Kind.REOPEN],
     Status.COMPLETED: [],
 }
@@ -72,8 +73,22 @@ def reopen(review: Review) -> None:
         # The rejection's comment took the place of the stop's detail.
         stopped = run.events.filter(type=EventType.STOPPED).latest("seq")
         run.detail = stopped.details["facts"]["detail"]
+        restore.doubt_if_restored_since_closing(change)
         states.move(change, Status.STOPPED)
         change.record(EventType.STOPPED, why=f"Reopened by {decision.name}.")
+
+
+def reschedule(review: Review, not_before: datetime | None) -> None:
+    """Correct or remove the not-before time. The run then needs an approval of that new time."""
+    with deciding(review, Kind.RESCHEDULE) as (change, decision):
+        run = change.run
+        record(change, decision)
+        change.record("run.rescheduled", name=decision.name, was=run.not_before, to=not_before)
+        run.not_before = not_before
+        if run.status == Status.APPROVED:
+            states.lapse(change, "voided", f"{decision.name} changed the not-before time.")
+        else:
+            states.move(change, Status.STOPPED)
 
 
 @contextmanager
@@ -136,7 +151,8 @@ def settle(change: Change, decision: Decision) -> None:
             if effect.verdict == Effect.Verdict.HAPPENED:
                 effect.status = Effect.Status.DONE
             elif effect.status == Effect.Status.IN_DOUBT:
-                effect.status = Effect.Status.FAILED
+                effect.status = effect.status_in_backup or Effect.Status.FAILED
+            effect.status_in_backup = None
         change.record("effect.settled", effects, verdicts=verdicts)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from checkpoints import exact_json, inputs, limits
+from checkpoints import exact_json, inputs, invisible, limits
 from checkpoints.errors import Refusal
-from checkpoints.models import Effect, EventType, Reason, Run, Status
+from checkpoints.models import Effect, EventType, Reason, Run, Status, find_by
 from checkpoints.text import quoted
 from checkpoints.transitions import calls, states
 from checkpoints.transitions.calls import Call, Receipt
@@ -20,6 +20,8 @@ _NOT_YET_DONE = (Effect.Status.PLANNED, Effect.Status.PROPOSED, Effect.Status.FA
 class Clearance:
     proceed: bool
     effect: Effect
+    # Set if the begin stopped the run. It is not raised here, which would roll the stop back.
+    refusal: Refusal | None = None
 
 
 def begin(call: Call, run_id: UUID, request: inputs.Begin) -> Clearance:
@@ -28,27 +30,55 @@ def begin(call: Call, run_id: UUID, request: inputs.Begin) -> Clearance:
 
     def act(change: Change) -> int:
         calls.require_hold(call, change)
-        effect = _line(change.run, request.name)
+        effect = line(change.run, request.name)
+        if effect.was_done_otherwise(args):
+            why = _report_other_args(change, effect, request)
+            states.hold(change, Reason.EFFECT_CONFLICT, why)
         if effect.status == Effect.Status.DONE:
             return ALREADY_DONE
         _require_clear(change.run, effect, args)
         effect.status, effect.verdict, effect.result = Effect.Status.BEGUN, None, None
-        effect.begins, effect.begun_by, effect.begun_at = (
-            effect.begins + 1,
-            call.attempt,
-            change.now,
-        )
+        effect.begins += 1
+        effect.begun_by, effect.begun_at = call.attempt, change.now
         effect.step = request.step or effect.step
         if not effect.approved:
             effect.summary = request.summary or effect.summary
         effect.args = effect.args or args
-        change.record("effect.begun", [effect], name=effect.name)
+        change.record("effect.begun", [effect], name=effect.name, **_values(effect))
         return effect.begins
 
     receipt = calls.perform(call, run_id, act)
     if receipt.repeated:
-        return _begin_again(call, receipt, request.name)
-    return Clearance(receipt.number != ALREADY_DONE, receipt.run.effects.get(name=request.name))
+        clearance = _begin_again(call, receipt, request.name)
+    else:
+        clearance = Clearance(receipt.number != ALREADY_DONE, line(receipt.run, request.name))
+    if not clearance.proceed and clearance.effect.was_done_otherwise(args):
+        return Clearance(False, clearance.effect, _conflict_refusal(receipt.run, clearance.effect))
+    return clearance
+
+
+def _values(effect: Effect) -> dict[str, object]:
+    """History keeps these, because a later proposal replaces them in the ledger."""
+    return {"summary": effect.summary, "args": exact_json.raw(effect.args)}
+
+
+def _report_other_args(change: Change, effect: Effect, request: inputs.Proposal) -> str:
+    """Put both sets of arguments before people, and give the sentence that tells them."""
+    effect.other_summary, effect.other_args = request.summary, exact_json.stored(request.args)
+    asked = {"summary": request.summary, "args": exact_json.raw(effect.other_args)}
+    # The arguments go in an event of their own, since no alert may be built from them.
+    change.record("effect.asked_again", [effect], name=effect.name, **asked)
+    why = f"{quoted(effect.name)} is done, and the agent asked for it again with other arguments."
+    change.record(EventType.CONFLICT, name=effect.name, why=why)
+    return why
+
+
+def _conflict_refusal(run: Run, effect: Effect) -> Refusal:
+    detail = (
+        f"{quoted(effect.name)} is done, with other arguments, so the run was stopped for a "
+        "person to compare them. If this is another action, give it a name of its own."
+    )
+    return calls.refusal("run_stopped", detail, run, reason=Reason.EFFECT_CONFLICT)
 
 
 def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
@@ -74,7 +104,7 @@ def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
 def _begin_again(call: Call, receipt: Receipt, name: str) -> Clearance:
     """A repeated begin proceeds only while that same begin is open in the current attempt."""
     with changing(receipt.run.id, call.actor, call.agent) as change:
-        effect = change.run.effects.get(name=name)
+        effect = line(change.run, name)
         if effect.status == Effect.Status.DONE:
             return Clearance(False, effect)
         calls.require_hold(call, change)
@@ -95,14 +125,15 @@ def finish(call: Call, run_id: UUID, request: inputs.Finish) -> Receipt:
         if calls.holds(call, run):
             run.heard_at = change.now
         report = _report_done if request.outcome == "done" else _report_failed
-        report(call, change, _line(run, request.name), result)
+        report(call, change, line(run, request.name), result)
         return call.attempt
 
     return calls.perform(call, run_id, act)
 
 
 def _report_failed(call: Call, change: Change, effect: Effect, result: str | None) -> None:
-    own_begin = effect.begun_by == call.attempt
+    # After a restore, the ledger cannot tell which begin a report answers.
+    own_begin = effect.begun_by == call.attempt and effect.status_in_backup is None
     if own_begin and effect.status == Effect.Status.FAILED:
         return
     if not (own_begin and effect.status in (Effect.Status.BEGUN, Effect.Status.IN_DOUBT)):
@@ -113,7 +144,8 @@ def _report_failed(call: Call, change: Change, effect: Effect, result: str | Non
         )
         raise calls.refusal("effect_not_open", detail, change.run)
     effect.status, effect.result = Effect.Status.FAILED, result
-    change.record("effect.failed", [effect], name=effect.name, reported_by=call.attempt)
+    report = {"name": effect.name, "reported_by": call.attempt, "result": exact_json.raw(result)}
+    change.record("effect.failed", [effect], **report)
     _void_approval(change, effect)
 
 
@@ -133,6 +165,7 @@ def _report_done(call: Call, change: Change, effect: Effect, result: str | None)
             return
     effect.result = (effect.result or result) if was_done else result
     effect.status, effect.done_by = Effect.Status.DONE, [*effect.done_by, call.attempt]
+    effect.status_in_backup = None
     change.record("effect.done", [effect], **report)
     if conflict:
         change.record(EventType.CONFLICT, name=effect.name, why=conflict)
@@ -168,12 +201,14 @@ def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
     if not proposals:
         return
     run = change.run
-    ledger = {effect.name: effect for effect in run.effects.all()}
-    _require_room(len(ledger.keys() | {proposal.name for proposal in proposals}))
-    proposed = []
-    for proposal in proposals:
-        effect = ledger.get(proposal.name) or Effect(run=run, name=proposal.name)
-        if effect.status in _NOT_YET_DONE:
+    proposed, replaced = [], {}
+    for proposal, effect in zip(proposals, _lines(run, proposals), strict=True):
+        if effect.was_done_otherwise(exact_json.stored(proposal.args)):
+            _report_other_args(change, effect, proposal)
+        elif effect.status in _NOT_YET_DONE:
+            if effect.begins:
+                # A begin that release 0.1.0 recorded has its values nowhere else.
+                replaced[effect.name] = _values(effect)
             effect.status, effect.approved, effect.result = Effect.Status.PROPOSED, False, None
             args = exact_json.stored(proposal.args) or effect.args
             # A summary of other arguments would mislead the approver.
@@ -184,15 +219,28 @@ def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
         # A later proposal replaces these in the ledger, so history keeps them.
         all_args = {effect.name: exact_json.raw(effect.args) for effect in proposed}
         summaries = {effect.name: effect.summary for effect in proposed}
-        change.record("effect.proposed", proposed, args=all_args, summaries=summaries)
+        change.record(
+            "effect.proposed", proposed, args=all_args, summaries=summaries, replaced=replaced
+        )
 
 
-def _line(run: Run, name: str) -> Effect:
+def _lines(run: Run, proposals: Sequence[inputs.Proposal]) -> list[Effect]:
+    """As `line`, for any number of proposals in one query."""
+    exact = {effect.name: effect for effect in run.effects.all()}
+    alike = {effect.plain_name or effect.name: effect for effect in exact.values()}
+    lines = []
+    for name in (proposal.name for proposal in proposals):
+        lines.append(exact.get(name) or alike.get(invisible.plain(name)) or Effect.new(run, name))
+    _require_room(len(exact) + sum(effect.pk is None for effect in lines))
+    return lines
+
+
+def line(run: Run, name: str) -> Effect:
     """The effect of that name, new and unsaved if the ledger has none."""
-    effect = run.effects.filter(name=name).first()
+    effect = find_by(run.effects.all(), "name", name)
     if effect is None:
         _require_room(run.effects.count() + 1)
-    return effect or Effect(run=run, name=name)
+    return effect or Effect.new(run, name)
 
 
 def _require_room(effects: int) -> None:

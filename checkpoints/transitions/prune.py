@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from checkpoints import exact_json
+from checkpoints import exact_json, invisible
 from checkpoints.history import installation, verify
 from checkpoints.models import Event, Run, Status, Tombstone
 from checkpoints.transitions.change import locked
@@ -50,6 +50,7 @@ def _tombstone(run: Run) -> Tombstone:
         id=run.id,
         agent_id=run.agent_id,
         key=run.key,
+        plain_key=invisible.plain_if_different(run.key),
         status=run.status,
         effects=exact_json.dumps(dict(run.effects.values_list("name", "status"))),
         history_length=run.history_length,

@@ -6,9 +6,9 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from checkpoints import clock, exact_json, inputs, keys, limits, policy, progress
+from checkpoints import clock, exact_json, inputs, invisible, keys, limits, policy, progress
 from checkpoints.errors import Refusal
-from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status
+from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status, find_by
 from checkpoints.text import listed, quoted
 from checkpoints.transitions import calls, ledger, states
 from checkpoints.transitions.calls import Call, Receipt
@@ -21,7 +21,7 @@ def start(call: Call, request: inputs.Start, *, via_hook: bool = False) -> Recei
             with transaction.atomic():
                 return calls.remember(call, Receipt(_open(call, request, via_hook), number=1))
         except IntegrityError:
-            earlier = call.agent.runs.filter(key=request.key).first() if request.key else None
+            earlier = find_by(call.agent.runs.all(), "key", request.key) if request.key else None
             if earlier is None:
                 raise
         detail = (
@@ -38,6 +38,7 @@ def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
     run = Run(
         agent=call.agent,
         key=request.key,
+        plain_key=invisible.plain_if_different(request.key),
         goal=request.goal,
         via_hook=via_hook,
         approver_ids=_narrowing(call.agent, request.approvers),
@@ -49,7 +50,7 @@ def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
     run.deadline, _ = run.silent_at()
     run.save(force_insert=True)
     # After the insert, which waits for a prune of the same key to commit.
-    if run.key and (pruned := call.agent.tombstones.filter(key=run.key).first()):
+    if run.key and (pruned := find_by(call.agent.tombstones.all(), "key", run.key)):
         detail = f"The key {quoted(run.key)} belonged to a run that was pruned. Use a new `key`."
         raise Refusal("run_exists", detail, run_id=pruned.id, run_status=pruned.status)
     payload = Payload.objects.create(
@@ -58,7 +59,7 @@ def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
         state=exact_json.stored(request.state),
     )
     Effect.objects.bulk_create(
-        Effect(run=run, name=name, step=step.id) for step in request.plan for name in step.effects
+        Effect.new(run, name, step.id) for step in request.plan for name in step.effects
     )
     change = Change(run, call.actor, now)
     change.revise()

@@ -20,7 +20,7 @@ def test_a_done_effect_is_never_cleared_again(worker, approver):
     assert first == {"proceed": True, "idempotency_key": worker.effect()["idempotency_key"]}
     ok(worker.finish(result={"ref": 7}))
     done = {"proceed": False, "result": {"ref": 7}, "idempotency_key": first["idempotency_key"]}
-    assert ok(worker.begin(args={"amount": 99}), 200) == done
+    assert ok(worker.begin(args={"amount": 40.0}), 200) == done
     refused(worker.finish(outcome="failed"), 409, "effect_not_open")
     ok(worker.finish(result={"ref": 8}))
     ok(worker.stop(proposed=[{"name": "credit", "args": {"amount": 99}}]))
