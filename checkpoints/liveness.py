@@ -8,6 +8,8 @@ from checkpoints import clock
 from checkpoints.models import Pulse
 
 SWEEP, WEB = "sweep", "web"
+# A web process beats this in place of WEB while it is up but cannot take agents' heartbeats.
+UNHEARD = "unheard"
 
 # A part beats every second. A longer pause than this is an outage of ours.
 GAP = timedelta(seconds=3)

@@ -43,13 +43,29 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if isinstance(error := sys.exception(), OperationalError | InterfaceError):
+    error = sys.exception()
+    if isinstance(error, OperationalError | InterfaceError):
         return refuse(request, unavailable(error))
     detail = "Something went wrong in Runhold, and its log says what. Try again."
     return refuse(request, Refusal("internal_error", detail))
 
 
 def unavailable(error: Exception) -> Refusal:
-    cause = "Its disk is full" if "full" in str(error) or "space" in str(error) else "It is down"
+    cause = _cause_of(str(error))
     detail = f"The database did not take the request. {cause}; retry with the same Idempotency-Key."
     return Refusal("unavailable", detail, retry_after=2)
+
+
+def _cause_of(message: str) -> str:
+    if "full" in message or "space" in message:
+        return "Its disk is full"
+    if "is locked" in message or "lock timeout" in message:
+        return "Another writer has kept it locked"
+    return "It is down"
+
+
+def too_busy() -> Refusal:
+    detail = "The request waited too long behind others, and nothing of it was done. Send it again."
+    refusal = Refusal("unavailable", detail, retry_after=2)
+    refusal.title = "Runhold is too busy"
+    return refusal

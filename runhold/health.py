@@ -27,6 +27,12 @@ def stalls() -> list[str]:
         )
     elif overdue := Run.objects.filter(deadline__lt=long_ago).order_by("deadline").first():
         found.append(f"The sweep has not dealt with run {overdue.id}. The worker's log says why.")
+    unheard = liveness.age(liveness.UNHEARD)
+    if unheard is not None and abs(unheard) <= liveness.GAP:
+        found.append(
+            "Agents are not being heard in time, so silent runs go unnoticed. "
+            "A web process is overloaded or frozen, or the database is locked."
+        )
     unsent = outbox.due(long_ago).exists()
     if unsent or Event.objects.filter(pending=True, at__lt=long_ago).exists():
         found.append("Deliveries are over a minute behind. Check the Celery worker and its log.")

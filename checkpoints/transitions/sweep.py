@@ -56,7 +56,13 @@ def _look_around() -> Moment:
     own = liveness.beat(liveness.SWEEP)
     web = Pulse.objects.filter(name=liveness.WEB).first() or own
     is_deaf = liveness.GAP < own.at - web.at < LONGEST_DEAFNESS
-    return Moment(own.at, max(own.back_at, web.back_at), is_deaf)
+    back_at = max(own.back_at, web.back_at)
+    # One machine may be failing its agents while another goes on beating WEB.
+    unheard = Pulse.objects.filter(name=liveness.UNHEARD, at__lt=own.at + liveness.GAP).first()
+    if unheard and unheard.at - unheard.back_at < LONGEST_DEAFNESS:
+        is_deaf = is_deaf or own.at - unheard.at <= liveness.GAP
+        back_at = max(back_at, unheard.at)
+    return Moment(own.at, back_at, is_deaf)
 
 
 def _attend(ids: list[UUID], clock: str, duty: Duty, moment: Moment) -> None:

@@ -6,6 +6,8 @@ import sys
 import threading
 import time
 
+from runhold.serve.supervisor import SHUTDOWN_SECONDS
+
 
 def web() -> None:
     from runhold.serve.web import WebServer
@@ -19,8 +21,10 @@ def worker() -> None:
     os.environ["CELERY_SKIP_CHECKS"] = "1"
     django.setup()
 
+    from runhold.serve import lock_timeouts
     from runhold.serve.worker import work
 
+    lock_timeouts.install()
     work()
 
 
@@ -36,10 +40,12 @@ def _end_with_supervisor() -> None:
     """The supervisor holds our standard input, which closes even if it is killed outright."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(8)
+    time.sleep(SHUTDOWN_SECONDS)
     os.killpg(0, signal.SIGKILL)
 
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
-    {"web": web, "worker": worker, "beat": beat}[sys.argv[1]]()
+    parts = {"web": web, "worker": worker, "beat": beat}
+    run_part = parts[sys.argv[1]]
+    run_part()

@@ -8,8 +8,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-GRACE = 8
-LONGEST_PAUSE = 10
+# How long a part has to end by itself before it is killed.
+SHUTDOWN_SECONDS = 8
+# The pause before a restart, in seconds.
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.25, 10
 PACKAGES = Path(__file__).resolve().parents[2]
 
 
@@ -20,25 +22,36 @@ class Part:
         self.started_at = self.start_at = self.pause = 0.0
 
     def keep_alive(self) -> None:
-        now = time.monotonic()
-        if self.process and (status := self.process.poll()) is not None:
+        if self.process and self.process.poll() is not None:
+            status = self.process.returncode
             self.kill()
-            # A part that cannot start is tried ever more slowly.
-            healthy = now - self.started_at > LONGEST_PAUSE
-            self.pause = 0 if healthy else min(self.pause * 2 or 0.25, LONGEST_PAUSE)
-            self.start_at = now + self.pause
+            self._schedule_restart()
             print(f"The {self.name} process ended ({status}). Restarting it.", file=sys.stderr)
-        if self.process is None and now >= self.start_at:
-            self.started_at = now
-            listener = os.environ.get("RUNHOLD_LISTENER") if self.name == "web" else None
-            self.process = subprocess.Popen(
-                # -P: a folder named `checkpoints` in the working directory is not ours.
-                [sys.executable, "-P", "-u", "-m", "runhold.serve.part", self.name],
-                env=_environment(),
-                stdin=subprocess.PIPE,
-                pass_fds=[int(listener)] if listener else [],
-                start_new_session=True,
-            )
+        if self.process is None and time.monotonic() >= self.start_at:
+            self._start()
+
+    def _schedule_restart(self) -> None:
+        now = time.monotonic()
+        if now - self.started_at > LONGEST_PAUSE:
+            self.pause = 0
+        else:
+            # A part that cannot start is tried ever more slowly.
+            self.pause = min(max(self.pause * 2, SHORTEST_PAUSE), LONGEST_PAUSE)
+        self.start_at = now + self.pause
+
+    def _start(self) -> None:
+        self.started_at = time.monotonic()
+        sockets = []
+        if self.name == "web" and "RUNHOLD_LISTENER" in os.environ:
+            sockets.append(int(os.environ["RUNHOLD_LISTENER"]))
+        self.process = subprocess.Popen(
+            # -P: a folder named `checkpoints` in the working directory is not ours.
+            [sys.executable, "-P", "-u", "-m", "runhold.serve.part", self.name],
+            env=_environment(),
+            stdin=subprocess.PIPE,
+            pass_fds=sockets,
+            start_new_session=True,
+        )
 
     def ask_to_end(self) -> None:
         if self.process:
@@ -62,16 +75,20 @@ def _environment() -> dict[str, str]:
     if str(PACKAGES) in sys.path:
         return dict(os.environ)
     # Run as `python manage.py` from a checkout that is not installed.
-    path = [str(PACKAGES), *filter(None, [os.environ.get("PYTHONPATH")])]
+    path = [str(PACKAGES)]
+    if os.environ.get("PYTHONPATH"):
+        path.append(os.environ["PYTHONPATH"])
     return {**os.environ, "PYTHONPATH": os.pathsep.join(path)}
 
 
 def supervise(names: list[str]) -> None:
     received: list[int] = []
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        # Under nohup, a closed terminal must not end the server.
-        if not (ending == signal.SIGHUP and signal.getsignal(ending) == signal.SIG_IGN):
-            signal.signal(ending, lambda number, frame: received.append(number))
+    endings = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, a closed terminal must not end the server.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        endings.append(signal.SIGHUP)
+    for ending in endings:
+        signal.signal(ending, lambda number, frame: received.append(number))
     parts = [Part(name) for name in names]
     try:
         while not received:
@@ -81,7 +98,7 @@ def supervise(names: list[str]) -> None:
     finally:
         for part in parts:
             part.ask_to_end()
-        until = time.monotonic() + GRACE
+        until = time.monotonic() + SHUTDOWN_SECONDS
         for part in parts:
             part.wait(until)
             part.kill()
