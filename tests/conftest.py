@@ -15,6 +15,7 @@ from playwright.sync_api import sync_playwright
 from checkpoints.models import Agent
 from tests.support import services
 from tests.support.doors import Api, Person
+from tests.support.quick_site import Sites
 from tests.support.receivers import HttpReceiver, MailReceiver
 from tests.support.site import PASSWORD, REPOSITORY, Site
 
@@ -90,18 +91,36 @@ def smtp(settings):
     server.close()
 
 
+@pytest.fixture(scope="session")
+def sites(tmp_path_factory, django_db_blocker):
+    """Makes installations that are quick to set up, for a test that chooses their database."""
+    return Sites(tmp_path_factory.mktemp("migrated"), django_db_blocker.unblock)
+
+
 @pytest.fixture
-def site(tmp_path, request):
+def site(sites, tmp_path, request):
     """A real installation: SQLite and the embedded broker, or PostgreSQL and Redis."""
-    environment = {}
     if connection.vendor == "postgresql":
-        environment["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
-        environment["REDIS_URL"] = request.getfixturevalue("redis").url
-    site = Site(tmp_path / "site", **environment)
+        postgres, redis = map(request.getfixturevalue, ["postgres", "redis"])
+        site = sites.on_postgres(tmp_path / "site", postgres, REDIS_URL=redis.url)
+    else:
+        site = sites.on_sqlite(tmp_path / "site")
     yield site
-    site.close()
+    site.discard()
     if site.log_file.exists():
         print(site.log, file=sys.stderr)
+
+
+@pytest.fixture
+def new_site(tmp_path, request):
+    """Like `site`, but nothing has been set up: it has no key, and its database has no tables."""
+    environment = {}
+    if connection.vendor == "postgresql":
+        postgres, redis = map(request.getfixturevalue, ["postgres", "redis"])
+        environment = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url}
+    site = Site(tmp_path / "new_site", **environment)
+    yield site
+    site.discard()
 
 
 @pytest.fixture(scope="module")

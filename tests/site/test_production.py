@@ -128,8 +128,8 @@ def test_slow_and_broken_uploads_tie_up_nothing(site):
     assert "Traceback" not in site.log
 
 
-def test_a_write_that_waits_for_sqlite_is_overtaken(tmp_path):
-    with closing(Site(tmp_path)) as site, ThreadPoolExecutor() as pool:
+def test_a_write_that_waits_for_sqlite_is_overtaken(sites, tmp_path):
+    with closing(sites.on_sqlite(tmp_path)) as site, ThreadPoolExecutor() as pool:
         site.add_user("dana")
         site.add_agent("disputes", "--owner", "dana")
         site.serve()
@@ -141,8 +141,9 @@ def test_a_write_that_waits_for_sqlite_is_overtaken(tmp_path):
         assert write.result().status_code == 201
 
 
-def test_a_live_backup_restores(tmp_path):
-    with closing(Site(tmp_path / "live")) as site, closing(Site(tmp_path / "restored")) as restored:
+def test_a_live_backup_restores(sites, tmp_path):
+    site, restored = sites.on_sqlite(tmp_path / "live"), sites.on_sqlite(tmp_path / "restored")
+    with closing(site), closing(restored):
         site.add_user("dana")
         site.add_agent("disputes", "--owner", "dana")
         site.serve()

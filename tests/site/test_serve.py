@@ -20,7 +20,8 @@ def is_gone(process):
         return True
 
 
-def test_a_first_start_makes_an_administrator_and_tells_once(site):
+def test_a_first_start_makes_an_administrator_and_tells_once(new_site):
+    site = new_site
     site.serve()
     password = re.search(r"password: (\S+)", site.log)[1]
     assert f"{site.url}/admin/" in site.log
@@ -97,4 +98,5 @@ def test_another_secret_key_is_refused(site):
 def test_other_commands_link_to_the_address_that_was_bound(site):
     site.add_user("dana")
     site.serve()
-    assert site.add_agent("disputes", "--owner", "dana")["hook_url"].startswith(f"{site.url}/")
+    added = site.run("add_agent", "disputes", "--owner", "dana")
+    assert f"hook_url: {site.url}/" in added.stdout

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.services import eventually, program
-from tests.support.site import Approver, Site
+from tests.support.site import Approver
 
 
 @pytest.fixture
@@ -26,9 +26,9 @@ def disk(tmp_path):
 
 
 @pytest.fixture
-def site(tmp_path, disk):
+def site(sites, tmp_path, disk):
     """On SQLite whatever the stack under test, with the embedded broker on the same disk."""
-    site = Site(tmp_path / "site", RUNHOLD_DATA_DIR=str(disk / "data"))
+    site = sites.on_sqlite(tmp_path / "site", RUNHOLD_DATA_DIR=str(disk / "data"))
     yield site
     site.close()
     if site.log_file.exists():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.site import PASSWORD, Site
+from tests.support.site import PASSWORD
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>&amp;</b>{{7*7}}"
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
@@ -10,14 +10,14 @@ pytestmark = pytest.mark.xdist_group("desk")
 
 
 @pytest.fixture(scope="module")
-def desk(tmp_path_factory):
-    site = Site(tmp_path_factory.mktemp("desk"))
+def desk(sites, tmp_path_factory):
+    site = sites.on_sqlite(tmp_path_factory.mktemp("desk"))
     site.add_user("dana", "--admin")
     site.add_agent("disputes", "--owner", "dana")
     site.add_channel("email", "approvers")
     site.serve()
     yield site
-    site.close()
+    site.discard()
 
 
 def doubtful_run(site, key, text="Settle the dispute"):

@@ -9,7 +9,8 @@ from tests.support.services import program
 from tests.support.site import REPOSITORY, Approver
 
 
-def test_the_quickstart(site):
+def test_the_quickstart(new_site):
+    site = new_site
     program("curl"), program("jq")
     before, after = (REPOSITORY / "docs" / "quickstart.md").read_text().split("## 6. Approve")
     commands = ["".join(re.findall(r"(?s)```sh\n(.*?)```", text)) for text in (before, after)]

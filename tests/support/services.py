@@ -9,8 +9,10 @@ import subprocess
 import tempfile
 import time
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 
@@ -27,6 +29,16 @@ def eventually(check, seconds=60, what="the condition"):
             raise AssertionError(f"Gave up waiting for {what}.")
         time.sleep(0.05)
     return result
+
+
+def kill_with_children(pid):
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        # Frozen first, so that it cannot replace a child.
+        process.suspend()
+        for child in process.children():
+            kill_with_children(child.pid)
+        process.kill()
 
 
 def program(*names, folders=()):
@@ -77,9 +89,10 @@ class Postgres:
         self.stop()
         shutil.rmtree(self.folder)
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"site_{uuid.uuid4().hex}"
-        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "runhold", name)
+        server = ["-h", "127.0.0.1", "-p", str(self.port), "-U", "runhold"]
+        self._run("createdb", *server, "--template", template, name)
         return f"postgres://runhold@127.0.0.1:{self.port}/{name}"
 
     def _run(self, tool, *arguments):

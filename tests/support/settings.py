@@ -1,9 +1,13 @@
 """Runhold's own settings, on a scratch folder. TEST_DATABASE=postgres chooses PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+# Otherwise a third of a start goes on looking for garbage among newly imported modules.
+gc.set_threshold(100_000)
 
 for name in list(os.environ):
     if name.startswith(("RUNHOLD_", "EMAIL_", "DATABASE_URL", "REDIS_URL")):

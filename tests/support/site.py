@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import requests
 
-from tests.support.services import eventually, free_port
+from tests.support.services import eventually, free_port, kill_with_children
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 PASSWORD = "a long and unusual passphrase"
@@ -19,7 +19,10 @@ PASSWORD = "a long and unusual passphrase"
 
 def clean_environment():
     ours = ("RUNHOLD_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "EMAIL_", "PYTEST_", "MAKE", "VENV")
-    return {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    # Or each of hundreds of processes would compile the same source again.
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)
+    return kept
 
 
 class Site:
@@ -49,19 +52,23 @@ class Site:
         assert done.returncode == 0 or not check, done.stdout + done.stderr
         return done
 
+    def set_up(self, *arguments):
+        """Run a command that only prepares the site for a test, and give its output."""
+        return self.run(*arguments).stdout
+
     def add_user(self, username, *flags):
         name, address = f"{username.title()} Example", f"{username}@example.com"
-        self.run("add_user", username, "--name", name, "--email", address, *flags)
+        self.set_up("add_user", username, "--name", name, "--email", address, *flags)
 
     def add_agent(self, name, *flags):
-        added = json.loads(self.run("add_agent", name, *flags, "--json").stdout)
+        added = json.loads(self.set_up("add_agent", name, *flags, "--json"))
         # Before `serve` has bound a port, the command can only guess the address.
         self.hook_url = f"{self.url}/hooks/{added['hook_url'].rpartition('/')[2]}"
         self.token = added["token"]
         return added
 
     def add_channel(self, kind, target, *flags):
-        return json.loads(self.run("add_channel", kind, target, *flags, "--json").stdout)
+        return json.loads(self.set_up("add_channel", kind, target, *flags, "--json"))
 
     def start(self, *flags, port=None):
         with self.log_file.open("a") as log:
@@ -125,6 +132,15 @@ class Site:
             server.terminate()
         for server in self.servers:
             server.wait(60)
+
+    def discard(self):
+        """End everything at once. An orderly stop takes seconds, and has tests of its own."""
+        # A process that is killed outright saves no coverage.
+        if "COVERAGE_PROCESS_CONFIG" not in self.environment:
+            for server in self.servers:
+                if server.poll() is None:
+                    kill_with_children(server.pid)
+        self.close()
 
 
 class Approver:
