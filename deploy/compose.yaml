@@ -1,4 +1,5 @@
-# Put RUNHOLD_SECRET_KEY, RUNHOLD_BASE_URL and POSTGRES_PASSWORD in deploy/.env, then:
+# Put RUNHOLD_SECRET_KEY, RUNHOLD_BASE_URL and POSTGRES_PASSWORD in deploy/.env, with any other
+# settings, then:
 #   docker compose -f deploy/compose.yaml up -d
 name: runhold
 
@@ -7,14 +8,14 @@ x-runhold: &runhold
   restart: unless-stopped
   init: true
   stop_grace_period: 15s
+  env_file: .env
+  # These outrank the file. To use a database or a Redis of your own, change them here.
   environment:
     DATABASE_URL: postgres://runhold:${POSTGRES_PASSWORD:?use openssl rand -hex 16}@postgres/runhold
     REDIS_URL: redis://redis:6379/0
     RUNHOLD_SECRET_KEY: ${RUNHOLD_SECRET_KEY:?use openssl rand -hex 32}
     RUNHOLD_BASE_URL: ${RUNHOLD_BASE_URL:?the address that approvers open}
-    RUNHOLD_ALLOWED_HOSTS: web
-    EMAIL_URL: ${EMAIL_URL:-}
-    EMAIL_FROM: ${EMAIL_FROM:-}
+    RUNHOLD_ALLOWED_HOSTS: web,${RUNHOLD_ALLOWED_HOSTS:-}
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_started}

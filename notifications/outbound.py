@@ -24,6 +24,13 @@ _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Not public, although Python's table calls parts of them global in some releases.
 _SPECIAL = [ip_network("192.0.0.0/24"), ip_network("2001::/23")]
+# urllib3 sets its socket options before it connects, and no system has this one. So if a release
+# of it, or of requests, ever dials without going through `_dial`, that call reaches nobody.
+_NO_SUCH_OPTION = (socket.SOL_SOCKET, -1, 0)
+_GUARD_DID_NOT_RUN = (
+    "Nothing was sent, because the address guard did not run. "
+    "Install the versions of requests and urllib3 that Runhold's constraints.txt names."
+)
 
 
 class Unreachable(Exception):
@@ -55,6 +62,8 @@ def request(method: str, url: str, body: bytes = b"", headers: Mapping[str, str]
                     raise TimeoutError
                 return Reply(response.status_code, response.headers, _start_of(response))
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            if isinstance(error, requests.ConnectionError) and not adapter.guard_ran:
+                raise Unreachable(_GUARD_DID_NOT_RUN) from None
             raise Unreachable(_cause(error, cutoff)) from None
         finally:
             adapter.close()
@@ -108,7 +117,16 @@ def _dial(host: str, port: int, cutoff: Cutoff) -> socket.socket:
 class _GuardedAdapter(HTTPAdapter):
     def __init__(self, cutoff: Cutoff) -> None:
         self.cutoff = cutoff
+        self.guard_ran = False
         super().__init__(pool_connections=1, pool_maxsize=1)
+
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        kwargs["socket_options"] = [_NO_SUCH_OPTION]
+        super().init_poolmanager(*args, **kwargs)
+
+    def dial(self, host: str, port: int) -> socket.socket:
+        self.guard_ran = True
+        return _dial(host, port, self.cutoff)
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
@@ -117,7 +135,7 @@ class _GuardedAdapter(HTTPAdapter):
         def guarded(**options: Any) -> Any:
             connection = unguarded(**options)
             host, port = connection.host, connection.port
-            connection._new_conn = lambda: _dial(host, port, self.cutoff)
+            connection._new_conn = lambda: self.dial(host, port)
             return connection
 
         pool.ConnectionCls = guarded

@@ -4,6 +4,9 @@ from celery import Celery
 
 from runhold import config
 
+# Here too, for a program that loads this app without the `runhold` command.
+config.forget_strays()
+
 app = Celery("runhold")
 app.conf.update(
     task_default_queue="runhold",

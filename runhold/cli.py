@@ -7,7 +7,7 @@ from importlib import import_module
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
-from runhold import __version__
+from runhold import __version__, config
 
 USAGE = """\
 usage: runhold COMMAND [options]
@@ -33,6 +33,7 @@ def main() -> None:
         return
     # Not setdefault: another Django project's settings in the shell are not ours.
     os.environ["DJANGO_SETTINGS_MODULE"] = "runhold.settings"
+    config.forget_strays()
     if arguments[0] == "demo":
         # Before the settings load, so that the demo cannot touch a real installation.
         import_module("runhold.demo.stage").main(arguments[1:])

@@ -17,8 +17,31 @@ import environ
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
 
+from runhold import url_options
+
 SHORTEST_KEY = 32
 MAIL_PORTS = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+# The libraries under Runhold obey these, mostly in place of what Runhold tells them.
+STRAY_PREFIXES = (
+    "C_FAKEFORK",
+    "C_STRICT_APP",
+    "CELERY_",
+    "FORKED_BY_MULTIPROCESSING",
+    "FORWARDED_ALLOW_IPS",
+    "GUNICORN_",
+    "KOMBU_",
+    "PGHOSTADDR",
+    "REMAP_SIGTERM",
+    "WEB_CONCURRENCY",
+)
+
+
+def forget_strays() -> None:
+    """Drop what another project left in the environment, for this process and its children."""
+    for name in list(os.environ):
+        # The worker sets CELERY_SKIP_CHECKS for itself.
+        if name.startswith(STRAY_PREFIXES) and name != "CELERY_SKIP_CHECKS":
+            del os.environ[name]
 
 
 def text(name: str, default: str = "") -> str:
@@ -42,9 +65,9 @@ def number(name: str, default: int, least: int = 1) -> int:
 
 def flag(name: str) -> bool:
     value = text(name, "0").lower()
-    if value not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
+    if value not in url_options.TRUE + url_options.FALSE:
         raise ImproperlyConfigured(f"{name} must be 1 or 0, not {value!r}.")
-    return value in ("1", "true", "yes", "on")
+    return value in url_options.TRUE
 
 
 def url(name: str, schemes: list[str], example: str) -> SplitResult | None:
@@ -88,6 +111,13 @@ def secret_key(folder: Path) -> str:
     return key
 
 
+def old_secret_keys() -> list[str]:
+    """A key may hold spaces or commas itself, so every reading that is long enough counts."""
+    name = "RUNHOLD_OLD_SECRET_KEYS"
+    readings = [*words(name), *map(str.strip, text(name).split(",")), text(name)]
+    return [key for key in dict.fromkeys(readings) if len(key) >= SHORTEST_KEY]
+
+
 def _stored_key(file: Path) -> str:
     if not file.exists():
         # Linked into place whole and with mode 600, so two first starts agree on one key.
@@ -126,17 +156,14 @@ def database(folder: Path) -> dict[str, Any]:
     if scheme in ("postgres", "postgresql"):
         if not find_spec("psycopg"):
             raise ImproperlyConfigured("DATABASE_URL needs Runhold's `postgres` extra installed.")
+        address, _, query = value.partition("?")
         with suppress(ValueError):
-            if (parsed := environ.Env.db_url_config(value)).get("NAME"):
-                # Only `checkpoints.rows` prepares statements: Django's own cursors never do.
-                options = {
-                    "connect_timeout": 3,
-                    "prepare_threshold": 2,
-                    **parsed.get("OPTIONS", {}),
-                }
-                return {**parsed, **persistent, "OPTIONS": options}
+            if (parsed := environ.Env.db_url_config(address)).get("NAME"):
+                return {**parsed, **persistent, **url_options.postgresql(query, folder)}
     elif not value or value.startswith("sqlite:///"):
         name = unquote(value.removeprefix("sqlite:///")) or folder / "runhold.sqlite3"
+        if "?" in value and not Path(name).exists():
+            raise ImproperlyConfigured("DATABASE_URL takes no options for SQLite. End it at the ?.")
         options = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 15,
@@ -157,7 +184,7 @@ def web_workers() -> int:
 
 def redis_url() -> str | None:
     parts = url("REDIS_URL", ["redis", "rediss"], "redis://host:6379/0")
-    return parts.geturl() if parts else None
+    return url_options.redis(parts) if parts else None
 
 
 def mail_server() -> SplitResult | None:

@@ -97,7 +97,7 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000
 # Security
 
 SECRET_KEY = config.secret_key(RUNHOLD_DATA_DIR)
-SECRET_KEY_FALLBACKS = config.words("RUNHOLD_OLD_SECRET_KEYS")
+SECRET_KEY_FALLBACKS = config.old_secret_keys()
 
 _host = _base.netloc.removesuffix(f":{_base.port}")
 ALLOWED_HOSTS = [_host, "localhost", "127.0.0.1", "[::1]", *config.words("RUNHOLD_ALLOWED_HOSTS")]

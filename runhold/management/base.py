@@ -12,7 +12,7 @@ from runhold import installation
 
 
 class InstalledCommand(BaseCommand):
-    """A command that prepares the database first."""
+    """A command that prepares the database first, unless it overrides `prepare`."""
 
     requires_system_checks = []
     suppressed_base_arguments = {
@@ -23,10 +23,13 @@ class InstalledCommand(BaseCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         before = actor.set("command")
         try:
-            installation.prepare()
+            self.prepare()
             return super().execute(*args, **options)
         finally:
             actor.reset(before)
+
+    def prepare(self) -> None:
+        installation.prepare()
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """Other addresses are judged without connecting. Only our own loopback servers are dialled."""
 
+import socket
 from ipaddress import ip_network
 
 import pytest
+from urllib3.connection import HTTPConnection
 
 from notifications import outbound
 from notifications.models import DeliveryAttempt
@@ -52,3 +54,24 @@ def test_redirects_and_proxies_are_not_followed(receivers, monkeypatch):
     first.script = [(307, "", {"Location": elsewhere.url})]
     assert outbound.request("POST", first.url).status == 307
     assert not elsewhere.received
+
+
+def rename_the_private_method(monkeypatch):
+    dial = HTTPConnection._new_conn
+    monkeypatch.setattr(HTTPConnection, "connect", lambda self: setattr(self, "sock", dial(self)))
+
+
+def stop_calling_our_adapter(monkeypatch):
+    monkeypatch.delattr(outbound._GuardedAdapter, "get_connection_with_tls_context")
+
+
+@pytest.mark.parametrize("library_change", [rename_the_private_method, stop_calling_our_adapter])
+def test_if_the_guard_does_not_run_nothing_is_dialled(guarded, monkeypatch, library_change):
+    library_change(monkeypatch)
+    monkeypatch.setattr("notifications.cutoff.SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        with pytest.raises(outbound.Unreachable, match="address guard did not run"):
+            outbound.request("POST", f"http://127.0.0.1:{listener.getsockname()[1]}/in")
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()

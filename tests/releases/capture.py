@@ -1,18 +1,21 @@
 """Keeps a small installation as this version stores it: python -m tests.releases.capture
 
-Run it once for each release that adds a migration. What it wrote earlier is never edited.
+It keeps one on SQLite, one on PostgreSQL, and the client's source.
+Run it once for each release. What it wrote earlier is never edited.
 """
 
 import json
+import shutil
 import sqlite3
+import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from runhold import __version__
 from tests.support.receivers import HttpReceiver
-from tests.support.services import eventually
-from tests.support.site import Approver, Site
+from tests.support.services import Postgres, eventually
+from tests.support.site import REPOSITORY, Approver, Site
 
 KEY = "a key for test fixtures, which protects nothing"
 
@@ -52,13 +55,37 @@ def play(site, receiver):
     return {"key": KEY, "token": site.token, "secret": secret, "leases": leases, "runs": runs}
 
 
-if __name__ == "__main__":
-    folder = Path(__file__).with_name(__version__)
+def capture(folder, dump, **environment):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch, closing(HttpReceiver()) as receiver:
-        with closing(Site(scratch, RUNHOLD_SECRET_KEY=KEY)) as site:
+        with closing(Site(scratch, RUNHOLD_SECRET_KEY=KEY, **environment)) as site:
             expected = play(site, receiver)
         (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
         (folder / "export.jsonl").write_text(site.run("export_audit").stdout)
-        with closing(sqlite3.connect(site.folder / "data" / "runhold.sqlite3")) as database:
-            (folder / "database.sql").write_text("\n".join(database.iterdump()) + "\n")
+        (folder / "database.sql").write_text(dump(site))
+
+
+def dump_sqlite(site):
+    with closing(sqlite3.connect(site.folder / "data" / "runhold.sqlite3")) as database:
+        return "\n".join(database.iterdump()) + "\n"
+
+
+def capture_postgresql(folder):
+    with closing(Postgres()) as postgres:
+        url = postgres.new_database()
+
+        def dump(site):
+            command = [postgres.bin / "pg_dump", "--inserts", "--no-owner", url]
+            lines = subprocess.check_output(command, text=True).splitlines(keepends=True)
+            # Without blank lines, comments and psql's own commands, a driver can run the file.
+            return "".join(line for line in lines if not line.startswith(("\n", "--", "\\")))
+
+        capture(folder, dump, DATABASE_URL=url)
+
+
+if __name__ == "__main__":
+    release = Path(__file__).with_name(__version__)
+    capture(release, dump_sqlite)
+    capture_postgresql(release / "postgresql")
+    client, caches = REPOSITORY / "client" / "runhold_client", shutil.ignore_patterns("__pycache__")
+    shutil.copytree(client, release / client.name, ignore=caches)

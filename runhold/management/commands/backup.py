@@ -9,19 +9,28 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
+from runhold import installation
 from runhold.management.base import InstalledCommand
 
 
 class Command(InstalledCommand):
-    help = "Copy a live SQLite installation, with its secret key, into a new folder."
+    help = "Copy a live SQLite installation as it is, with its secret key, into a new folder."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("folder", type=Path)
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        folder = options["folder"].expanduser().resolve()
+    def prepare(self) -> None:
+        """Migrates nothing, because a backup is the way back from an upgrade."""
         if connection.vendor != "sqlite":
             raise CommandError("On PostgreSQL, use pg_dump, and keep RUNHOLD_SECRET_KEY with it.")
+        database = Path(connection.settings_dict["NAME"])
+        if not database.exists():
+            cure = "Check RUNHOLD_DATA_DIR and DATABASE_URL."
+            raise CommandError(f"There is no database at {database} to back up. {cure}")
+        installation.check_key()
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        folder = options["folder"].expanduser().resolve()
         try:
             if folder.exists() and any(folder.iterdir()):
                 raise CommandError(f"{folder} is not empty. Name a new folder.")

@@ -1,0 +1,22 @@
+"""The agent's side of Runhold. The same program starts a run and resumes it.
+
+with Runhold().run(key="dispute-4711", goal="Settle the dispute") as run:
+    txns = run.step("fetch", fetch_transactions)
+    run.effect("credit", lambda key: bank.credit(txns[0], idempotency_key=key))
+"""
+
+from runhold_client.aio import AsyncRun, AsyncRunhold
+from runhold_client.client import Runhold
+from runhold_client.errors import DidNotHappen, RunClosed, RunHeld, RunholdError
+from runhold_client.run import Run
+
+__all__ = [
+    "AsyncRun",
+    "AsyncRunhold",
+    "DidNotHappen",
+    "Run",
+    "RunClosed",
+    "RunHeld",
+    "Runhold",
+    "RunholdError",
+]

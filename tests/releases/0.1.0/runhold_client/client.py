@@ -1,0 +1,123 @@
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, TypedDict, Unpack
+
+from runhold_client.attempt import Attempt, Json, as_saved, held
+from runhold_client.connection import Connection
+from runhold_client.errors import RunClosed, RunHeld, RunholdError
+from runhold_client.run import Run
+
+POLL = 1.0
+
+
+class RunFields(TypedDict, total=False):
+    """The optional fields of POST /runs."""
+
+    key: str | None
+    plan: Sequence[str | Mapping[str, Any]]
+    state: Json
+    idle_timeout: int
+    approvers: Sequence[str]
+
+
+class Runhold:
+    """`url` and `token` default to RUNHOLD_URL and RUNHOLD_TOKEN.
+
+    A call that gets no answer in `timeout` seconds is tried again, for `retry_for` seconds.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = 30,
+        retry_for: float = 120,
+    ) -> None:
+        self._connection = Connection(url, token, timeout=timeout, retry_for=retry_for)
+
+    def run(self, *, goal: str, wait: float = 0, **fields: Unpack[RunFields]) -> Run:
+        """Start a new key, or claim an approved one.
+
+        Otherwise raises RunHeld, after polling for `wait` seconds, or RunClosed.
+        """
+        patience = Patience(wait)
+        while True:
+            try:
+                return Run(take(self._connection, goal, fields))
+            except RunHeld:
+                if not (pause := patience.next_pause()):
+                    raise
+            time.sleep(pause)
+
+    def claimable(self, *, wait: float = 0) -> Iterator[Run]:
+        """Claim approved runs one at a time, oldest first. Each goes to one worker only.
+
+        Ends once there has been none for `wait` seconds. With `math.inf` it never ends.
+        """
+        patience = Patience(wait)
+        while True:
+            if attempt := claim_next(self._connection):
+                yield Run(attempt)
+                patience = Patience(wait)
+            elif pause := patience.next_pause():
+                time.sleep(pause)
+            else:
+                return
+
+
+class Patience:
+    def __init__(self, seconds: float) -> None:
+        # As a number, True would be one second.
+        self._until = time.monotonic() + (float("inf") if seconds is True else seconds)
+
+    def next_pause(self) -> float:
+        return max(min(POLL, self._until - time.monotonic()), 0)
+
+
+def take(connection: Connection, goal: str, fields: Mapping[str, object]) -> Attempt:
+    request = as_saved({"goal": goal, **fields}, "The run's input")
+    try:
+        return _holding(
+            connection, connection.post("/runs", request) | {"state": request.get("state")}
+        )
+    except RunholdError as error:
+        if error.code != "run_exists":
+            raise
+        earlier = error.problem
+    if earlier["run_status"] in ("completed", "rejected"):
+        message = f"The run {request['key']} is {earlier['run_status']}. New work needs a new key."
+        raise RunClosed(message, "run_closed", earlier)
+    return claim(connection, earlier["run_id"])
+
+
+def claim(connection: Connection, run_id: str) -> Attempt:
+    try:
+        document = connection.post(f"/runs/{run_id}/claim")
+    except RunHeld as error:
+        raise held(connection.get(f"/runs/{run_id}"), error.code) from None
+    return _holding(connection, document)
+
+
+def claim_next(connection: Connection) -> Attempt | None:
+    for run_id in reversed(list(_claimable_ids(connection))):
+        # Another worker, or a person, may have been quicker.
+        with suppress(RunHeld, RunClosed):
+            return _holding(connection, connection.post(f"/runs/{run_id}/claim"))
+    return None
+
+
+def _claimable_ids(connection: Connection) -> Iterator[str]:
+    cursor = ""
+    while cursor is not None:
+        page = connection.get("/runs", claimable="true", limit=200, cursor=cursor)
+        yield from (run["id"] for run in page["items"])
+        cursor = page["next_cursor"]
+
+
+def _holding(connection: Connection, document: dict[str, Any]) -> Attempt:
+    # A reply to a retry can come after the run has been stopped again.
+    if not document["holds"]:
+        raise held(document, "not_stopped" if document["status"] == "running" else "run_stopped")
+    return Attempt(connection, document)
