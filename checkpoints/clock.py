@@ -1,7 +1,7 @@
 """The one clock: the database's. Every stored time, and every comparison with one, comes from here.
 
 The machines that run the web processes and the workers may disagree with it, and with each other.
-`liveness` notices when this clock itself is stepped.
+`transitions.clock_steps` deals with a step of this clock itself.
 """
 
 from datetime import UTC, datetime, timedelta

@@ -156,6 +156,12 @@ class Save(Input):
         return self.finished
 
 
+class Heartbeat(Input):
+    next_within: Seconds | None = Field(
+        None, description="Do not expect the next write before this many seconds have passed."
+    )
+
+
 class Proposal(Input):
     name: Name
     summary: Detail = ""

@@ -22,7 +22,8 @@ def beat(name: str) -> Pulse:
         name=name, defaults={"at": first, "back_at": first}
     )
     now = clock.now()
-    if now - pulse.at > GAP:
+    # A step of the clock, either way, counts as an outage.
+    if not timedelta(0) <= now - pulse.at <= GAP:
         pulse.back_at = now
     pulse.at = now
     pulse.save(force_update=True)
@@ -30,6 +31,6 @@ def beat(name: str) -> Pulse:
 
 
 def age(name: str) -> timedelta | None:
-    """How long ago the part last beat, or None if it never has."""
+    """How long ago the part last beat, or None if it never has. Negative after a step back."""
     pulse = Pulse.objects.filter(name=name).first()
     return clock.now() - pulse.at if pulse else None

@@ -9,11 +9,12 @@ class NotificationsConfig(AppConfig):
     def ready(self) -> None:
         from checkpoints.history import installation
         from checkpoints.models import Token
-        from checkpoints.signals import outbox_filled
-        from notifications import doorbell
+        from checkpoints.signals import clock_set_back, outbox_filled
+        from notifications import clock_steps, doorbell
         from notifications.models import end_subscriptions
 
         post_save.connect(end_subscriptions, Token)
         outbox_filled.connect(doorbell.ring)
+        clock_set_back.connect(clock_steps.move_timers)
         settings = ["name", "kind", "agent", "events", "tell_outcome", "wording", "enabled"]
         installation.watch(self.get_model("Channel"), "channel", settings, ["target", "secret"])

@@ -22,7 +22,7 @@ def _answer() -> None:
     while _rung.wait():
         _rung.clear()
         try:
-            tasks.dispatch.apply_async(expires=5)
+            tasks.dispatch.delay()
         except Exception as error:
             logger.warning("The broker is unreachable, and alerts wait for it: %s", error)
             time.sleep(1)

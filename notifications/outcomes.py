@@ -45,10 +45,10 @@ class Report:
 @transaction.atomic
 def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) -> None:
     """Write down a round's outcomes, and give the channel's lease back."""
-    now = clock.now()
     row = Channel.objects.filter(pk=channel.pk)
     if not row.select_for_update(no_key=True).values_list("pk"):
         return
+    now = clock.now()
     DeliveryAttempt.objects.bulk_create(_attempts(reports, claimed_at))
     for result, status in _SETTLED.items():
         if ids := [d.id for r in reports if r.outcome.result == result for d in r.load.deliveries]:
@@ -106,8 +106,12 @@ def _after_failure(channel: Channel, report: Report, claimed_at: datetime, now: 
     given_up = deliveries
     if outcome.result == Result.RETRY:
         # One that only rode along in a digest keeps its place in the schedule.
-        for delivery in (d for d in deliveries if d.due_at <= claimed_at):
-            _back_off(delivery, outcome.retry_after, now)
+        for delivery in deliveries:
+            if delivery.due_at <= claimed_at:
+                _back_off(delivery, outcome.retry_after, now)
+            elif now < claimed_at:
+                # The clock was set back during the call.
+                delivery.due_at -= claimed_at - now
         Delivery.objects.bulk_update(deliveries, ["failures", "due_at"], batch_size=200)
         given_up = [delivery for delivery in deliveries if delivery.failures > len(BACKOFF)]
     outbox.give_up(given_up)

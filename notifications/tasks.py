@@ -31,7 +31,7 @@ def dispatch() -> None:
         owed = outbox.due(clock.now()).filter(channel=OuterRef("pk"))
         channels = Channel.objects.filter(Exists(owed)).order_by("ready_at")
         for pk, failing in channels.values_list("pk", "failing"):
-            drain.apply_async((pk, failing), expires=5)
+            drain.delay(pk, failing)
 
 
 @shared_task(name="drain")

@@ -11,8 +11,9 @@ app = Celery("runhold")
 app.conf.update(
     task_default_queue="runhold",
     task_ignore_result=True,
-    beat_schedule={"sweep": {"task": "sweep", "schedule": 1.0, "options": {"expires": 5}}},
-    beat_scheduler="celery.beat:Scheduler",
+    # No task has `expires`, which would set one machine's clock against another's.
+    beat_schedule={"sweep": {"task": "sweep", "schedule": 1.0}},
+    beat_scheduler="runhold.beat:Scheduler",
     # A task that cannot be published is made up for by the next sweep.
     task_publish_retry=False,
     broker_connection_retry_on_startup=True,
@@ -27,7 +28,7 @@ app.conf.update(
 )
 
 if config.ping_url():
-    app.conf.beat_schedule["ping"] = {"task": "ping", "schedule": 5.0, "options": {"expires": 5}}
+    app.conf.beat_schedule["ping"] = {"task": "ping", "schedule": 5.0}
 
 if redis_url := config.redis_url():
     app.conf.update(

@@ -25,8 +25,16 @@ def stalls() -> list[str]:
             f"No sweep has run {since}, so silent runs go unnoticed. "
             "Check the Celery worker, beat and the broker."
         )
+    elif age < timedelta(0):
+        found.append(
+            "The clock was set back, and no sweep has run since. "
+            "If this lasts, check the Celery worker, beat and the broker."
+        )
     elif overdue := Run.objects.filter(deadline__lt=long_ago).order_by("deadline").first():
         found.append(f"The sweep has not dealt with run {overdue.id}. The worker's log says why.")
+    web = liveness.age(liveness.WEB)
+    if web is not None and web > SWEEP_STALL:
+        found.append(f"No web process has listened to agents for {duration(web.total_seconds())}.")
     unheard = liveness.age(liveness.UNHEARD)
     if unheard is not None and abs(unheard) <= liveness.GAP:
         found.append(

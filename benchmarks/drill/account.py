@@ -1,6 +1,6 @@
 """The server's account of every run, read back through the API."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,12 +28,14 @@ class RunAccount:
     stops: list[Stop]
 
 
-def read(api: Connection) -> list[RunAccount]:
+def read(api: Connection, true_time: Callable[[float], float]) -> list[RunAccount]:
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(lambda run: _account(api, run), _items(api, "/runs")))
+        return list(pool.map(lambda run: _account(api, run, true_time), _items(api, "/runs")))
 
 
-def _account(api: Connection, run: dict[str, Any]) -> RunAccount:
+def _account(
+    api: Connection, run: dict[str, Any], true_time: Callable[[float], float]
+) -> RunAccount:
     key, path = run["key"], f"/runs/{run['id']}"
     writes = {
         Write(key, checkpoint["attempt"], "checkpoint.saved", checkpoint["result"])
@@ -49,7 +51,7 @@ def _account(api: Connection, run: dict[str, Any]) -> RunAccount:
         else:
             writes.add(Write(key, data["attempt"], type))
         if type == "run.stopped":
-            at = datetime.fromisoformat(event["at"]).timestamp()
+            at = true_time(datetime.fromisoformat(event["at"]).timestamp())
             stops.append(Stop(key, run["id"], data["attempt"], data["facts"]["reason"], at))
     return RunAccount(key, run["status"], run["attempt"], writes, stops)
 

@@ -2,6 +2,7 @@
 """One drill: set the stage, inflict the faults while runs are in flight, then check."""
 
 import json
+import os
 import random
 import time
 from collections import Counter
@@ -13,6 +14,8 @@ from pathlib import Path
 from benchmarks.drill import account, agent, checks, faults, guards
 from benchmarks.drill.account import RunAccount
 from benchmarks.drill.bank import Bank
+from benchmarks.drill.canary import Canary
+from benchmarks.drill.clocks import STARTUP, Clocks
 from benchmarks.drill.desk import Desk
 from benchmarks.drill.fleet import Fleet
 from benchmarks.drill.records import Records
@@ -34,30 +37,38 @@ def drill(
     keys = [agent.key_of(number) for number in range(run_count)]
     with ExitStack() as cleanup:
         keep = cleanup.enter_context
+        clocks = keep(closing(Clocks()))
         environment, services = {}, None
         if stack == "postgres":
-            services = keep(closing(Postgres(durable=True))), keep(closing(Redis()))
-            environment = {"DATABASE_URL": services[0].new_database(), "REDIS_URL": services[1].url}
+            postgres = keep(closing(Postgres(durable=True, environment=clocks.environment)))
+            services = postgres, keep(closing(Redis()))
+            environment = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": services[1].url}
+        path = [STARTUP]
         if without:
-            environment["PYTHONPATH"] = str(guards.copy_without(without, folder / "source"))
+            path.append(guards.copy_without(without, folder / "source"))
         receiver, bank = keep(closing(HttpReceiver())), keep(closing(Bank(records.payments)))
         site = keep(closing(Site(folder / "site", **environment)))
         site.add_user(APPROVER)
+        canary = Canary(site, APPROVER, receiver, records)
         site.add_agent("payments", "--owner", APPROVER, "--gate", agent.GATED)
         site.add_channel("webhook", receiver.url, "--events", "run.stopped")
+        # Taken first, so that the agents keep the true time.
+        access = site.environment | {"RUNHOLD_URL": site.url, "RUNHOLD_TOKEN": site.token}
+        site.environment |= clocks.environment | {"PYTHONPATH": os.pathsep.join(map(str, path))}
         site.serve()
 
-        access = site.environment | {"RUNHOLD_URL": site.url, "RUNHOLD_TOKEN": site.token}
         with (
             closing(Fleet(records, [bank.url, str(seed)], access)) as fleet,
             closing(Desk(site, APPROVER, bank, fleet, records)),
         ):
-            saboteur = faults.Saboteur(site, services, fleet, records, random.Random(seed))
+            saboteur = faults.Saboteur(
+                site, services, clocks, canary, fleet, records, random.Random(seed)
+            )
             chance = random.Random(seed)
             _play(keys, faults.deal(stack, fault_count, chance), fleet, saboteur, chance)
             _await(lambda: run_count - len(fleet.closed))
 
-        runs = account.read(Connection(site.url, site.token))
+        runs = account.read(Connection(site.url, site.token), clocks.true_time)
         _await(lambda: len(checks.unannounced_stops(runs, receiver.documents("run.stopped"))))
         webhooks = receiver.documents("run.stopped")
         audit = site.run("verify_audit", check=False)
@@ -70,6 +81,7 @@ def drill(
         "resumes without an approval": checks.unapproved_resumes(records, runs),
         "stops unannounced": checks.unannounced_stops(runs, webhooks),
         "live runs stopped": checks.live_runs_stopped(records, runs),
+        "clock faults that blinded the sweep": records.blinded_by,
         "runs left unfinished": checks.unfinished(keys, runs),
         "unexpected errors in agents": records.surprises,
         "problems in history": (audit.stdout + audit.stderr).splitlines() or ["It crashed."]

@@ -11,6 +11,8 @@ import redis
 import requests
 
 from benchmarks.drill.agent import IDLE_TIMEOUT
+from benchmarks.drill.canary import Canary
+from benchmarks.drill.clocks import Clocks
 from benchmarks.drill.fleet import Fleet
 from benchmarks.drill.records import Records
 from tests.support.services import Postgres, Redis, eventually
@@ -24,13 +26,18 @@ EVERYWHERE = {
     "kill beat": 14,
     "long outage of web": 0,
     "long outage of serve": 0,
+    "step clock back": 0,
+    "step clock forward": 0,
 }
 WITH_SERVICES = {
     "restart Redis": 8,
     "flush Redis": 8,
     "restart PostgreSQL": 6,
     "long outage of PostgreSQL": 0,
+    # SQLite has one machine, and so one clock.
+    "skew clock of web": 0,
 }
+STEP, SKEW = 3600, 4
 OUTAGE = IDLE_TIMEOUT + 2
 # Every live agent sends a heartbeat within this time.
 HEARD_WITHIN = IDLE_TIMEOUT / 4 + 1
@@ -53,11 +60,14 @@ class Saboteur:
         self,
         site: Site,
         services: tuple[Postgres, Redis] | None,
+        clocks: Clocks,
+        canary: Canary,
         fleet: Fleet,
         records: Records,
         chance: random.Random,
     ) -> None:
         self.site, self.fleet, self.records, self.chance = site, fleet, records, chance
+        self.clocks, self.canary = clocks, canary
         if services:
             self.postgres, self.redis = services
         self._all_heard_at = 0.0
@@ -75,6 +85,8 @@ class Saboteur:
                 self.fleet.kill_one(self.chance)
             case ["kill", part]:
                 self._kill(part)
+            case [_, "clock", *_]:
+                self._move_clock(fault)
             case ["flush", "Redis"]:
                 with redis.Redis.from_url(self.redis.url) as broker:
                     broker.flushall()
@@ -102,6 +114,14 @@ class Saboteur:
     def _kill(self, part: str) -> None:
         process = eventually(lambda: self.site.parts(part), what=f"serve to restart {part}")[0]
         os.killpg(process.pid, signal.SIGKILL)
+
+    def _move_clock(self, fault: str) -> None:
+        eventually(self._answers, what=f"an answer before: {fault}")
+        with self.canary.through(fault):
+            if fault.startswith("skew"):
+                self.clocks.put_web_behind(SKEW)
+            else:
+                self.clocks.step(STEP if fault.endswith("forward") else -STEP)
 
     def _stop_postgres(self, seconds: float) -> None:
         self.postgres.stop()
@@ -139,4 +159,4 @@ class Saboteur:
 
 
 def _silences_agents(fault: str) -> bool:
-    return fault.endswith(("web", "serve", "PostgreSQL"))
+    return fault.endswith(("web", "serve", "PostgreSQL", "back", "forward"))

@@ -29,6 +29,8 @@ GUARDS = {
     ),
     # Our own outage counts as the agent's silence.
     "grace": Cut("checkpoints/transitions/sweep.py", "run.grace_at = ", "_ = "),
+    # A step back of the clock leaves every timer an hour away.
+    "clock": Cut("checkpoints/transitions/clock_steps.py", "if pulse.at < last.at:", "if False:"),
     # A stop is committed without the duty to alert.
     "outbox": Cut(
         "checkpoints/transitions/change.py",

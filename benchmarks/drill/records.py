@@ -52,4 +52,5 @@ class Records:
     payments: list[str] = field(default_factory=list)
     refused_claims: list[str] = field(default_factory=list)
     held_through_outage: list[str] = field(default_factory=list)
+    blinded_by: list[str] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)

@@ -20,6 +20,7 @@ LONGEST_KEY = 255
 NO_FIELDS = inputs.Nothing()
 NO_RESULT = inputs.Complete()
 BARE_CHECKPOINT = inputs.Save()
+BARE_HEARTBEAT = inputs.Heartbeat()
 
 
 def _header(name: str, description: str, *, required: bool) -> dict[str, Any]:
@@ -88,10 +89,10 @@ def save_checkpoint(
     "/runs/{run_id}/heartbeat", response=answers({200: documents.Alive}), openapi_extra=LEASED
 )
 def heartbeat(
-    request: AgentRequest, run_id: UUID, body: inputs.Nothing = NO_FIELDS
+    request: AgentRequest, run_id: UUID, body: inputs.Heartbeat = BARE_HEARTBEAT
 ) -> HttpResponse:
     """Say that the worker is alive. Every other write says so too."""
-    receipt = work.heartbeat(_call(request, run_id), run_id)
+    receipt = work.heartbeat(_call(request, run_id), run_id, body.next_within)
     return _reply(
         receipt, documents.Alive(status=receipt.run.status, deadline=receipt.run.deadline)
     )

@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.db import models
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
 from checkpoints import invisible
 
@@ -18,8 +19,7 @@ def plain_form(field: str) -> Coalesce:
 
 def find_by(rows: models.QuerySet[Row], field: str, name: str) -> Row | None:
     """The row with this key or name, or else the one whose own looks just the same."""
-    alike: models.QuerySet[Row] = rows.alias(plain=plain_form(field))
-    alike = alike.filter(plain=invisible.plain(name))
+    alike = rows.filter(Exact(plain_form(field), invisible.plain(name)))
     # Release 0.1.0 stored lookalikes side by side, and each stays reachable as it is spelt.
     exact = rows.filter(**{field: name})
     for candidates in (exact, alike):

@@ -70,6 +70,8 @@ class Run(models.Model):
     closed_at = models.DateTimeField(null=True)
 
     heard_at = models.DateTimeField()
+    # Seconds for which the latest write said not to expect the next one.
+    next_within = models.PositiveIntegerField(null=True)
     progressed_at = models.DateTimeField()
     # When the run was last given a fresh timeout after an outage of ours.
     grace_at = models.DateTimeField(null=True)
@@ -124,6 +126,10 @@ class Run(models.Model):
     def idle_timeout(self) -> int:
         return self.own_idle_timeout or self.agent.idle_timeout
 
+    def hear(self, now: datetime, next_within: int | None = None) -> None:
+        """Note a write from the worker that holds the run."""
+        self.heard_at, self.next_within = now, next_within
+
     def silent_at(self) -> tuple[datetime, Reason]:
         """When this run is to be stopped if nothing more is heard, and why."""
 
@@ -131,6 +137,8 @@ class Run(models.Model):
             return max(moment, self.grace_at or moment) + timedelta(seconds=seconds)
 
         idle = after(self.heard_at, self.idle_timeout)
+        if self.next_within:
+            idle = max(idle, self.heard_at + timedelta(seconds=self.next_within))
         if self.agent.progress_timeout:
             stuck = after(self.progressed_at, self.agent.progress_timeout)
             if stuck < idle:

@@ -88,7 +88,7 @@ def require_hold(call: Call, change: Change) -> None:
     """Refuse all but the worker that holds the run, and note that it is alive."""
     if not holds(call, change.run):
         raise why_not_held(call, change.run)
-    change.run.heard_at = change.now
+    change.run.hear(change.now)
 
 
 def why_not_held(call: Call, run: Run) -> Refusal:

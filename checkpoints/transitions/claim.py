@@ -8,7 +8,7 @@ from checkpoints import policy, progress, quorum
 from checkpoints.errors import Refusal
 from checkpoints.models import Effect, EventType, Run, Status
 from checkpoints.text import rfc3339
-from checkpoints.transitions import calls, states
+from checkpoints.transitions import calls, clock_steps, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import RUNHOLD, Change, changing
 
@@ -34,7 +34,8 @@ def _resume(change: Change) -> int:
     states.move(change, Status.RUNNING)
     run.attempt += 1
     run.reason, run.detail, run.not_before = None, "", None
-    run.heard_at = run.progressed_at = change.now
+    run.hear(change.now)
+    run.progressed_at = change.now
     approved_by = [
         {"username": given.username, "name": given.name, "comment": given.comment, "at": given.at}
         for given in tally.approvals
@@ -71,6 +72,7 @@ def _require_approval(change: Change) -> quorum.Tally:
     if run.not_before and change.now < run.not_before:
         detail = f"The run is approved. Claim it at {rfc3339(run.not_before)} or later."
         raise calls.refusal("not_before", detail, run, not_before=run.not_before)
+    clock_steps.require_steady_clock()
     return tally
 
 

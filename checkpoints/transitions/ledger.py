@@ -123,7 +123,7 @@ def finish(call: Call, run_id: UUID, request: inputs.Finish) -> Receipt:
         if not 1 <= call.attempt <= run.attempt:
             raise calls.why_not_held(call, run)
         if calls.holds(call, run):
-            run.heard_at = change.now
+            run.hear(change.now)
         report = _report_done if request.outcome == "done" else _report_failed
         report(call, change, line(run, request.name), result)
         return call.attempt

@@ -1,4 +1,4 @@
-"""What a changed policy does to the runs that wait under it."""
+"""What a changed policy does to the runs that wait under it, and a timeout to those that run."""
 
 from django.db import transaction
 
@@ -6,7 +6,9 @@ from checkpoints import keys, policy
 from checkpoints.history import installation
 from checkpoints.models import Agent, Status
 from checkpoints.transitions import states
-from checkpoints.transitions.change import Change, commit, locked
+from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
+
+BATCH = 100
 
 
 def apply_changes() -> None:
@@ -16,6 +18,7 @@ def apply_changes() -> None:
         digest = keys.digest(people, agent.quorum, agent.gates, agent.approval_ttl)
         if digest != agent.policy_digest:
             _apply(agent, digest)
+        _apply_timeouts(agent)
 
 
 @transaction.atomic
@@ -30,3 +33,13 @@ def _apply(agent: Agent, digest: str) -> None:
             change.record("policy.changed")
     commit(changes)
     Agent.objects.filter(pk=agent.pk).update(policy_digest=digest)
+
+
+def _apply_timeouts(agent: Agent) -> None:
+    """A silent run makes no write that would work its deadline out again."""
+    running = agent.runs.filter(status=Status.RUNNING).defer("goal", "detail")
+    outdated = [run.id for run in running if run.deadline != run.silent_at()[0]]
+    for start in range(0, len(outdated), BATCH):
+        with transaction.atomic():
+            runs = locked().filter(id__in=outdated[start : start + BATCH]).order_by("id")
+            commit(Change.batch(list(runs), RUNHOLD))

@@ -1,4 +1,4 @@
-"""The sweep: stops silent runs, expires approvals and reminds people, by the server's clock."""
+"""The sweep: stops silent runs, expires approvals and reminds people, by the database's clock."""
 
 import logging
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from checkpoints import liveness
 from checkpoints.models import Pulse, Reason, Run, Status
 from checkpoints.text import duration
-from checkpoints.transitions import reminders, states
+from checkpoints.transitions import clock_steps, reminders, states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 
 logger = logging.getLogger(__name__)
@@ -42,18 +42,18 @@ def sweep() -> None:
         "remind_at": lambda change, moment: reminders.remind(change),
         "escalate_at": lambda change, moment: reminders.escalate(change),
     }
-    for clock, duty in duties.items():
-        due = Run.objects.filter(**{f"{clock}__lte": moment.now}).order_by(clock)
+    for timer, duty in duties.items():
+        due = Run.objects.filter(**{f"{timer}__lte": moment.now}).order_by(timer)
         ids = list(due.values_list("id", flat=True))
         for start in range(0, len(ids), BATCH):
             if start:
                 # A long sweep is not a gap in the sweeps.
                 moment = _look_around()
-            _attend(ids[start : start + BATCH], clock, duty, moment)
+            _attend(ids[start : start + BATCH], timer, duty, moment)
 
 
 def _look_around() -> Moment:
-    own = liveness.beat(liveness.SWEEP)
+    own = clock_steps.beat_and_adjust()
     web = Pulse.objects.filter(name=liveness.WEB).first() or own
     is_deaf = liveness.GAP < own.at - web.at < LONGEST_DEAFNESS
     back_at = max(own.back_at, web.back_at)
@@ -65,11 +65,11 @@ def _look_around() -> Moment:
     return Moment(own.at, back_at, is_deaf)
 
 
-def _attend(ids: list[UUID], clock: str, duty: Duty, moment: Moment) -> None:
+def _attend(ids: list[UUID], timer: str, duty: Duty, moment: Moment) -> None:
     try:
         with transaction.atomic():
             # A locked run is being written to, and can wait for the next sweep.
-            runs = locked(skip_locked=True).filter(id__in=ids, **{f"{clock}__lte": moment.now})
+            runs = locked(skip_locked=True).filter(id__in=ids, **{f"{timer}__lte": moment.now})
             changes = Change.batch(list(runs), RUNHOLD)
             for change in changes:
                 duty(change, moment)
@@ -82,7 +82,7 @@ def _attend(ids: list[UUID], clock: str, duty: Duty, moment: Moment) -> None:
             return
         # One bad row must not hold up its neighbours.
         for run_id in ids:
-            _attend([run_id], clock, duty, moment)
+            _attend([run_id], timer, duty, moment)
 
 
 def _meet_deadline(change: Change, moment: Moment) -> None:

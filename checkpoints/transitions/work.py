@@ -147,9 +147,10 @@ def _passages(note: dict[str, str | list[str] | dict[str, str]]) -> Iterator[str
             yield from [value] if isinstance(value, str) else value
 
 
-def heartbeat(call: Call, run_id: UUID) -> Receipt:
+def heartbeat(call: Call, run_id: UUID, next_within: int | None = None) -> Receipt:
     def act(change: Change) -> int:
         calls.require_hold(call, change)
+        change.run.hear(change.now, next_within)
         return call.attempt
 
     return calls.perform(call, run_id, act)

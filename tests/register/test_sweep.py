@@ -1,12 +1,13 @@
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.utils import timezone
 
 from checkpoints import liveness
 from checkpoints.models import Event, Payload, Pulse, Run
 from checkpoints.transitions.sweep import sweep
-from tests.support.doors import ok, sweep_as_usual
+from tests.support.doors import ok, refused, sweep_as_usual
 
 
 def status_after(worker, clock, seconds, sweeper=sweep_as_usual):
@@ -105,3 +106,53 @@ def test_silence_while_no_web_process_listens_is_our_outage_too(api, clock):
 def test_a_web_process_that_never_returns_hides_no_dead_agent(api, clock):
     liveness.beat(liveness.WEB)
     assert status_after(api.start(idle_timeout=100), clock, 700) == "stopped"
+
+
+def test_a_changed_timeout_reaches_runs_that_are_silent_already(
+    configure, api, clock, django_capture_on_commit_callbacks
+):
+    def change(**timeouts):
+        with django_capture_on_commit_callbacks(execute=True):
+            configure(**timeouts)
+
+    silent, with_its_own = api.start(), api.start(idle_timeout=500)
+    change(idle_timeout=2000)
+    assert silent.row.deadline == silent.row.heard_at + timedelta(seconds=2000)
+    change(idle_timeout=100)
+    assert status_after(silent, clock, 90) == "running"
+    assert status_after(silent, clock, 20) == "stopped"
+    assert with_its_own.row.status == "running"
+    change(progress_timeout=100)
+    assert status_after(with_its_own, clock, 1) == "stopped"
+
+
+def test_next_within_holds_until_the_next_write(api, clock):
+    worker = api.start(idle_timeout=100)
+    ok(worker.post("heartbeat", {"next_within": 1000}))
+    assert status_after(worker, clock, 990) == "running"
+    ok(worker.checkpoint("fetch"))
+    assert status_after(worker, clock, 90) == "running"
+    assert status_after(worker, clock, 20) == "stopped"
+
+
+def test_next_within_ends_and_does_not_outlive_its_attempt(api, approver, clock):
+    worker = api.start(idle_timeout=100)
+    ok(worker.post("heartbeat", {"next_within": 1000}))
+    assert status_after(worker, clock, 1010) == "stopped"
+    approver.approve(worker)
+    assert status_after(worker.successor(), clock, 110) == "stopped"
+
+
+def test_next_within_shortens_no_timeout_and_lifts_no_progress_timeout(configure, api, clock):
+    configure(progress_timeout=200)
+    brief, long = api.start(idle_timeout=100), api.start(idle_timeout=100)
+    ok(brief.post("heartbeat", {"next_within": 1}))
+    ok(long.post("heartbeat", {"next_within": 1000}))
+    assert status_after(brief, clock, 90) == "running"
+    assert status_after(long, clock, 120) == "stopped"
+    assert long.view()["reason"] == "no_progress"
+
+
+@pytest.mark.parametrize("seconds", [0, 30 * 86400 + 1, "60"])
+def test_next_within_has_limits(worker, seconds):
+    refused(worker.post("heartbeat", {"next_within": seconds}), 422, "invalid")

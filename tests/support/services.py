@@ -66,11 +66,11 @@ def is_listening(port):
 
 
 class Postgres:
-    def __init__(self, durable=False):
+    def __init__(self, durable=False, environment=None):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self.bin = Path(program("initdb", folders=debian)).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="runhold-postgres-"))
-        self.port, self.durable = free_port(), durable
+        self.port, self.durable, self.environment = free_port(), durable, environment or {}
         # PostgreSQL refuses to run as root.
         self.user = "nobody" if os.geteuid() == 0 else None
         if self.user:
@@ -101,7 +101,7 @@ class Postgres:
             [self.bin / tool, *arguments],
             user=self.user,
             cwd=self.folder,
-            env=environment,
+            env=environment | self.environment,
             stdout=subprocess.DEVNULL,
             check=True,
         )
