@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -50,6 +50,9 @@ def _moment(value: object) -> datetime:
     raise ValueError("must be an RFC 3339 time with its zone, such as 2027-01-31T09:00:00Z")
 
 
+Item = TypeVar("Item")
+# Checking stops at the first wrong item. An error for each of many would take seconds to build.
+Items = Annotated[list[Item], Field(fail_fast=True)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME), _before(_name)]
 Text = Annotated[str, _before(storable)]
 Detail = Annotated[str, _before(lambda text: cut(storable(text), limits.DETAIL))]
@@ -85,25 +88,25 @@ class Note(Input):
 
     goal: Text = ""
     now: Text = ""
-    done: list[Text] = []
-    in_flight: list[Text] = []
-    next: list[Text] = []
-    blocked: list[Text] = []
-    decisions: list[Text] = []
-    dead_ends: list[Text] = []
-    facts: list[Text] = []
-    files: list[Text] = []
-    agents: list[Text] = Field([], description="Sub-agents and awaited results.")
-    access: list[Text] = Field([], description="Names of credentials, never their values.")
-    lessons: list[Text] = []
+    done: Items[Text] = []
+    in_flight: Items[Text] = []
+    next: Items[Text] = []
+    blocked: Items[Text] = []
+    decisions: Items[Text] = []
+    dead_ends: Items[Text] = []
+    facts: Items[Text] = []
+    files: Items[Text] = []
+    agents: Items[Text] = Field([], description="Sub-agents and awaited results.")
+    access: Items[Text] = Field([], description="Names of credentials, never their values.")
+    lessons: Items[Text] = []
     rollback: Text = ""
     written_at: Text = ""
-    other: dict[Text, Text] = Field({}, description="Other sections, by heading.")
+    other: dict[Text, Text] = Field({}, fail_fast=True, description="Other sections, by heading.")
 
 
 class Step(Input):
     id: Name
-    effects: list[Name] = []
+    effects: Items[Name] = []
 
 
 PlanStep = Annotated[
@@ -118,10 +121,10 @@ PlanStep = Annotated[
 class Start(Input):
     goal: Goal
     key: Name | None = Field(None, description="Your own name for the run. Usable once, ever.")
-    plan: list[PlanStep] = Field([], max_length=limits.PLAN_STEPS)
+    plan: Items[PlanStep] = Field([], max_length=limits.PLAN_STEPS)
     state: Json = Field(None, description="The run's input.")
     idle_timeout: Seconds | None = None
-    approvers: list[Name] | None = Field(None, description="Usernames. Only narrows the policy.")
+    approvers: Items[Name] | None = Field(None, description="Usernames. Only narrows the policy.")
 
     @model_validator(mode="after")
     def _plan_is_sound(self) -> Self:
@@ -186,7 +189,7 @@ class Stop(Input):
     not_before: Annotated[
         Moment | None, WithJsonSchema({"type": ["string", "null"], "format": "date-time"})
     ] = None
-    proposed: list[Proposal] = Field([], max_length=limits.EFFECTS)
+    proposed: Items[Proposal] = Field([], max_length=limits.EFFECTS)
 
     @model_validator(mode="after")
     def _proposals_differ(self) -> Self:

@@ -6,6 +6,14 @@ DETAIL = 10_000
 NESTING = 100
 MARKDOWN = 1024 * 1024
 
+FORM_FIELDS = 1000
+# Bytes of headers, for all the fields of a multipart body.
+MULTIPART_HEADERS = 200_000
+HOOK_FIELDS = 10_000
+# Characters of a hook field's full name, `group__field`, and of all the full names in a message.
+HOOK_NAME = 2000
+HOOK_NAMES = 1_000_000
+
 PLAN_STEPS = 10_000
 EFFECTS = 10_000
 CHECKPOINTS = 100_000

@@ -4,19 +4,13 @@ import codecs
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
+
+from bs4 import UnicodeDammit
 
 # PostgreSQL cannot store NUL, and UTF-8 cannot carry a lone surrogate.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 CUT_MARK = "… [cut]"
-_MARKS = [
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-]
 
 
 def storable(text: str) -> str:
@@ -28,19 +22,23 @@ def decoded(data: bytes, declared: str | None = None) -> str:
 
     A byte-order mark outranks the label. So does valid UTF-8, which is hardly ever an accident.
     """
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    if (wide := json.detect_encoding(data[:4])) != "utf-8":
-        with suppress(UnicodeError):
-            return data.decode(wide)
-    with suppress(UnicodeError):
-        return data.decode()
-    with suppress(LookupError, ValueError):
+    if not data:
+        return ""
+    # Latin-1 fits any bytes, so the library never guesses. IDNA is slow, and is no charset.
+    encodings = [json.detect_encoding(data[:4]), "utf-8", _codec(declared), "iso8859-1"]
+    found = UnicodeDammit(data, user_encodings=encodings, exclude_encodings=["idna"])
+    encoding = found.detector.sniffed_encoding or str(found.original_encoding)
+    if encoding == "iso8859-1":
         # As in browsers, Latin-1 means Windows-1252.
-        if declared and codecs.lookup(declared).name != "iso8859-1":
-            return data.decode(declared)
-    return data.decode("cp1252", errors="replace")
+        encoding = "cp1252"
+    return found.markup.decode(encoding, errors="replace")
+
+
+def _codec(charset: str | None) -> str:
+    try:
+        return codecs.lookup(charset or "utf-8").name
+    except (LookupError, ValueError):
+        return "utf-8"
 
 
 def cut(text: str, limit: int, mark: str = CUT_MARK) -> str:
@@ -66,10 +64,11 @@ def rfc3339(moment: datetime) -> str:
 def duration(seconds: float) -> str:
     """A length of time in the largest unit that keeps it readable."""
     seconds = max(seconds, 0)
-    unit, size = next(
-        (unit, size)
-        for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-        if seconds >= 2 * size or seconds == size or size == 1
-    )
-    count = int(seconds // size)
-    return f"{count} {unit}{'' if count == 1 else 's'}"
+    for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 2 * size or seconds == size:
+            return _counted(int(seconds // size), unit)
+    return _counted(int(seconds), "second")
+
+
+def _counted(count: int, unit: str) -> str:
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"

@@ -33,6 +33,7 @@ if config.ping_url():
 if redis_url := config.redis_url():
     app.conf.update(
         broker_url=redis_url,
+        broker_transport="runhold.redis_broker:Transport",
         broker_transport_options={"socket_timeout": 5, "socket_connect_timeout": 2},
     )
 else:

@@ -1,4 +1,4 @@
 """The no-code door: flat fields in, a flat reply out, over the same functions as the API.
 
-body → fields → message → handling → replies
+body → fields → instructions → handling → replies
 """

@@ -2,25 +2,24 @@
 
 import codecs
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from email.parser import HeaderParser
-from email.policy import compat32
-from email.utils import collapse_rfc2231_value
-from typing import AnyStr
 from urllib.parse import unquote_to_bytes
 
-from checkpoints import exact_json
+from checkpoints import exact_json, limits
 from checkpoints.errors import Refusal
+from checkpoints.hook import multipart
 from checkpoints.text import decoded, quoted
 
-MOST_FIELDS = 1000
 Pairs = list[tuple[str, object]]
+
+# Some thousands of bytes, ending before a % so that no escape is cut in two.
+_SLICE = re.compile(rb".{1,8192}[^%]*", re.DOTALL)
 
 
 def pairs(body: bytes, charset: str | None) -> Pairs:
-    if (unmarked := body.removeprefix(codecs.BOM_UTF8).lstrip()).startswith(b"--"):
-        return list(_multipart(unmarked, charset))
+    unmarked = body.removeprefix(codecs.BOM_UTF8).lstrip()
+    if unmarked.startswith(b"--"):
+        return multipart.pairs(unmarked, charset)
     text = decoded(body, charset).strip()
     if text.startswith(("{", "[", '"')):
         return _json(text)
@@ -33,22 +32,32 @@ def pairs(body: bytes, charset: str | None) -> Pairs:
 
 
 def form(text: str, charset: str | None = None) -> Pairs:
-    def unescaped(part: str) -> str:
-        part = part.replace("+", " ")
-        if "%" not in part:
-            return part
-        # Bare characters beside the escapes must end up in the escapes' own encoding.
-        escapes = None if charset is None or "16" in charset or not part.isascii() else charset
-        return decoded(unquote_to_bytes(part.encode(errors="replace")), escapes)
-
+    typed = text.split("&", limits.FORM_FIELDS)
+    if len(typed) > limits.FORM_FIELDS:
+        raise Refusal("invalid", f"A form takes fewer than {limits.FORM_FIELDS:,} fields.")
     fields: Pairs = []
-    for field in filter(str.strip, _few(text.split("&", MOST_FIELDS))):
+    for field in filter(str.strip, typed):
         name, equals, value = field.partition("=")
-        if not equals and name.strip().lower() != "soft":
+        if not equals and name.strip().lower() == "soft":
+            value = "1"
+        elif not equals:
             detail = f"{quoted(field)} is not name=value. Send a form or JSON; in a form, & is %26."
             raise Refusal("malformed", detail)
-        fields.append((unescaped(name), unescaped(value) if equals else "1"))
+        fields.append((_unescaped(name, charset), _unescaped(value, charset)))
     return fields
+
+
+def _unescaped(text: str, charset: str | None) -> str:
+    text = text.replace("+", " ")
+    if "%" not in text:
+        return text
+    # The text becomes UTF-8 bytes below. A declared charset would garble its unescaped accents,
+    # and UTF-16 would garble all of it.
+    if not text.isascii() or "16" in (charset or ""):
+        charset = None
+    # In slices, because the library needs about 200 bytes of memory for each %.
+    slices = _SLICE.findall(text.encode(errors="replace"))
+    return decoded(b"".join(map(unquote_to_bytes, slices)), charset)
 
 
 def _json(text: str) -> Pairs:
@@ -69,33 +78,3 @@ def _json(text: str) -> Pairs:
     if exact_json.too_deep(document):
         raise Refusal("invalid", f"The body {exact_json.TOO_DEEP}.")
     return list(document.items())
-
-
-def _multipart(body: bytes, charset: str | None) -> Iterator[tuple[str, object]]:
-    # The first line names the boundary, even when the header does not.
-    first_line = body.split(b"\n", 1)[0].strip()
-    _, *parts = _few((b"\n" + body).split(b"\n" + first_line, MOST_FIELDS))
-    if not parts[-1].startswith(b"--"):
-        raise Refusal("malformed", "The multipart body is broken off before its last boundary.")
-    for part in parts[:-1]:
-        head, content = _split_head(part.removesuffix(b"\r").partition(b"\n")[2])
-        headers = HeaderParser(policy=compat32).parsestr(decoded(head))
-        try:
-            name = collapse_rfc2231_value(headers.get_param("name", "", "content-disposition"))
-            filename, own_charset = headers.get_filename(), headers.get_content_charset()
-        except (ValueError, TypeError):
-            raise Refusal("malformed", "A multipart field's headers cannot be read.") from None
-        if filename and content:
-            raise Refusal("invalid", f"{quoted(name)} is a file. Send a link to it instead.")
-        yield name, decoded(content, own_charset or charset)
-
-
-def _split_head(part: bytes) -> tuple[bytes, bytes]:
-    head, *content = re.split(rb"\r?\n\r?\n", part, maxsplit=1)
-    return head, b"".join(content)
-
-
-def _few(items: list[AnyStr]) -> list[AnyStr]:
-    if len(items) > MOST_FIELDS:
-        raise Refusal("invalid", f"A message takes fewer than {MOST_FIELDS:,} fields.")
-    return items

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -13,13 +14,25 @@ from checkpoints.text import quoted
 
 Fields = dict[str, Any]
 
+_BULLET = re.compile(r"^\s*[-*\u2022]\s+")
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+
 
 class Repeated(list[object]):
     """The values of a form field that was given more than once."""
 
 
+@dataclass(frozen=True, slots=True)
+class _Field:
+    # The tidied names of the groups that it lies in, and then its own.
+    path: tuple[str, ...]
+    # The same names, as they were typed.
+    spelling: tuple[str, ...]
+    value: object
+
+
 def word(text: str) -> str:
-    """ "Not Before", " not-before" and "NOT_BEFORE" are one word."""
+    """One spelling for `Not Before`, ` not-before` and `NOT_BEFORE`."""
     text = unicodedata.normalize("NFKC", text)
     return re.sub(r"[\s\-\u2010-\u2015]+", "_", text.strip().strip("\ufeff\u200b")).lower()
 
@@ -27,40 +40,85 @@ def word(text: str) -> str:
 def tidy(pairs: Pairs) -> Fields:
     """Nested by `a__b`, with blank fields left out."""
     fields: Fields = {}
-    spellings: dict[tuple[str, ...], str] = {}
-    for path, spelling, value in _leaves((), "", pairs):
-        holder: Any = fields
-        for name in path[:-1]:
-            holder = holder.setdefault(name, {})
-            if not isinstance(holder, dict):
-                raise _clash(name)
-        name = path[-1]
-        is_a_repeat = spellings.setdefault(path, spelling) == spelling
-        if holder.setdefault(name, value) == value:
+    spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for field in _within_limits(_walk(pairs)):
+        value = field.value
+        if isinstance(value, str):
+            value = value.replace("\r\n", "\n").strip()
+        if isinstance(value, dict) or value in (None, ""):
             continue
-        if not is_a_repeat or isinstance(holder[name], dict):
+        *groups, name = field.path
+        if not name:
+            raise Refusal("invalid", f"The value {quoted(value)} has no field name.")
+        group = _group_at(groups, fields)
+        first_spelling = spellings.setdefault(field.path, field.spelling)
+        earlier = group.setdefault(name, value)
+        if earlier == value:
+            continue
+        # A form repeats a name to give a list. Two spellings of one name are a mistake.
+        if field.spelling != first_spelling or isinstance(earlier, dict):
             raise _clash(name)
-        earlier = holder[name] if isinstance(holder[name], Repeated) else [holder[name]]
-        holder[name] = Repeated([*earlier, value])
+        if isinstance(earlier, Repeated):
+            earlier.append(value)
+        else:
+            group[name] = Repeated([earlier, value])
     return fields
 
 
-def _leaves(
-    above: tuple[str, ...], spelt: str, pairs: Pairs
-) -> Iterator[tuple[tuple[str, ...], str, object]]:
+def _walk(
+    pairs: Iterable[tuple[str, object]], path: tuple[str, ...] = (), spelling: tuple[str, ...] = ()
+) -> Iterator[_Field]:
+    """Every field and group, each group before its members."""
     for name, value in pairs:
-        # `a[b]` and `a[]` are how some tools spell `a__b` and a list.
-        parts = re.sub(r"\[([^\[\]]+)\]", r"__\1", name.removesuffix("[]")).split("__")
-        path = (*above, *(map(word, parts) if all(map(str.strip, parts)) else [word(name)]))
-        value = value.replace("\r\n", "\n").strip() if isinstance(value, str) else value
-        if len(path) > limits.NESTING:
+        # Checked before tidying, which takes quadratic time over a long run of accents.
+        if len(name) > limits.HOOK_NAME:
+            raise _too_long(name)
+        field = _Field((*path, *_path_of(name)), (*spelling, name), value)
+        if len(field.path) > limits.NESTING:
             raise Refusal("invalid", f"{quoted(name)} {exact_json.TOO_DEEP}.")
+        yield field
         if isinstance(value, dict):
-            yield from _leaves(path, f"{spelt}{name}.", list(value.items()))
-        elif value not in (None, ""):
-            if not path[-1]:
-                raise Refusal("invalid", f"The value {quoted(value)} has no field name.")
-            yield path, spelt + name, value
+            yield from _walk(value.items(), field.path, field.spelling)
+
+
+def _path_of(name: str) -> list[str]:
+    # `a[b]` and `a[]` are how some tools spell `a__b` and a list.
+    parts = re.sub(r"\[([^\[\]]+)\]", r"__\1", name.removesuffix("[]")).split("__")
+    if not all(part.strip() for part in parts):
+        # A name such as `__id` is not a field inside a group.
+        parts = [name]
+    return [word(part) for part in parts]
+
+
+def _within_limits(fields: Iterable[_Field]) -> Iterator[_Field]:
+    """Names count in full, because a flat reply repeats a group's name for each of its fields."""
+    characters = 0
+    for count, field in enumerate(fields, start=1):
+        if count > limits.HOOK_FIELDS:
+            detail = f"A message takes {limits.HOOK_FIELDS:,} fields at most, groups included."
+            raise Refusal("invalid", f"{detail} Send only those that the run needs.")
+        full_name = "__".join(field.path)
+        if len(full_name) > limits.HOOK_NAME:
+            raise _too_long(full_name)
+        characters += len(full_name)
+        if characters > limits.HOOK_NAMES:
+            detail = f"The fields' names, with their groups', pass {limits.HOOK_NAMES:,} characters"
+            raise Refusal("invalid", f"{detail} in all. Shorten them, or send fewer.")
+        yield field
+
+
+def _group_at(names: list[str], fields: Fields) -> Fields:
+    for name in names:
+        group = fields.setdefault(name, {})
+        if not isinstance(group, dict):
+            raise _clash(name)
+        fields = group
+    return fields
+
+
+def _too_long(name: str) -> Refusal:
+    detail = f"is over {limits.HOOK_NAME:,} characters, with the names of its groups. Shorten it."
+    return Refusal("invalid", f"The field name {quoted(name)} {detail}")
 
 
 def _clash(name: str) -> Refusal:
@@ -82,39 +140,52 @@ def as_text(name: str, value: object) -> str:
 
 def as_lines(value: object) -> list[str]:
     items = value if isinstance(value, list) else [value]
-    texts = (item if isinstance(item, str) else exact_json.dumps(item) for item in items)
-    lines = (re.sub(r"^\s*[-*\u2022]\s+", "", line) for text in texts for line in text.splitlines())
-    return [line.strip() for line in lines if line.strip()]
+    lines = "\n".join(map(_item_text, items)).splitlines()
+    bare_lines = (_BULLET.sub("", line).strip() for line in lines)
+    return [line for line in bare_lines if line]
+
+
+def _item_text(item: object) -> str:
+    # These read the same in JSON, and the encoder is slow to start for each of many items.
+    if type(item) in (str, int, float, exact_json.Raw):
+        return str(item)
+    return exact_json.dumps(item)
 
 
 def merged(earlier: Fields, later: Fields) -> Fields:
     both = dict(earlier)
     for name, value in later.items():
-        nested = isinstance(value, dict) and isinstance(both.get(name), dict)
-        both[name] = merged(both[name], value) if nested else value
+        if isinstance(value, dict) and isinstance(both.get(name), dict):
+            both[name] = merged(both[name], value)
+        else:
+            both[name] = value
     return both
 
 
 def flattened(prefix: str, value: object) -> Fields:
     """`{"a": {"b": 1}}` as `state_a__b`, and a list as lines."""
+    if value is None:
+        return {}
     if not isinstance(value, dict):
-        return {} if value is None else {prefix: _flat(value)}
+        return {prefix: _flat(value)}
+    return {f"{prefix}_{name}": flat for name, flat in _flat_members("", value)}
 
-    def leaves(above: str, members: Fields) -> Iterator[tuple[str, object]]:
-        for name, member in members.items():
-            if isinstance(member, dict):
-                yield from leaves(f"{above}{name}__", member)
-            else:
-                yield above + name, _flat(member)
 
-    return dict(leaves(f"{prefix}_", value))
+def _flat_members(above: str, group: Fields) -> Iterator[tuple[str, object]]:
+    for name, member in group.items():
+        full_name = above + name
+        if not isinstance(member, dict):
+            yield full_name, _flat(member)
+        elif len(full_name) > limits.HOOK_NAME:
+            # Stored values can hold longer names than a message. Such a name is not repeated.
+            yield full_name, exact_json.dumps(member)
+        else:
+            yield from _flat_members(f"{full_name}__", member)
 
 
 def _flat(value: object) -> object:
     if isinstance(value, list):
-        return "\n".join(
-            item if isinstance(item, str) else exact_json.dumps(item) for item in value
-        )
+        return "\n".join(map(_item_text, value))
     return value
 
 
@@ -130,5 +201,6 @@ def _alike(first: object, second: object) -> bool:
         return first == second
     if isinstance(first, bool) or isinstance(second, bool):
         return str(first).lower() == str(second).lower()
-    plain = (re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", str(v)) for v in (first, second))
-    return first == second or (all(plain) and Decimal(str(first)) == Decimal(str(second)))
+    if _PLAIN_NUMBER.fullmatch(str(first)) and _PLAIN_NUMBER.fullmatch(str(second)):
+        return Decimal(str(first)) == Decimal(str(second))
+    return first == second

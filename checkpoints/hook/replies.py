@@ -3,8 +3,8 @@
 from checkpoints import exact_json, progress
 from checkpoints.errors import Refusal
 from checkpoints.hook.fields import Fields, flattened
-from checkpoints.hook.handling import Outcome
-from checkpoints.hook.message import Message
+from checkpoints.hook.handling import Handled
+from checkpoints.hook.instructions import Instruction
 from checkpoints.leases import NO_ATTEMPT
 from checkpoints.models import EventType, Run
 from checkpoints.text import cut
@@ -26,32 +26,36 @@ TAKEN = {
 _BLANK = ["run_id", "status", "attempt", "last_step", "next_step", "idempotency_key", "review_url"]
 
 
-def to_outcome(outcome: Outcome, message: Message) -> tuple[int, Fields]:
-    run = outcome.run
+def to_handled(handled: Handled, instruction: Instruction) -> tuple[int, Fields]:
+    run = handled.run
     run.refresh_from_db()
-    about = _about(run, message)
-    if outcome.code == "already_done":
-        result = _loaded(run.effects.get(name=message.effect).result)
-        reply = _reply(False, outcome.code, "This was done before. Do not do it again.")
+    about = _about(run, instruction)
+    if handled.code == "already_done":
+        result = _loaded(run.effects.get(name=instruction.effect).result)
+        reply = _reply(False, handled.code, "This was done before. Do not do it again.")
         return 409, reply | about | flattened("result", result)
-    if outcome.code == "duplicate":
-        return 200, _reply(True, outcome.code, "This request_id was taken before.") | about
-    handed_over = _claimed(run, message) if message.event == "claim" else {}
-    return 200, _reply(True, outcome.code, TAKEN[message.event]) | about | handed_over
+    if handled.code == "duplicate":
+        return 200, _reply(True, handled.code, "This request_id was taken before.") | about
+    reply = _reply(True, handled.code, TAKEN[instruction.event]) | about
+    if instruction.event == "claim":
+        reply |= _claimed(run, instruction)
+    return 200, reply
 
 
-def to_refusal(refusal: Refusal, run: Run | None, message: Message | None) -> tuple[int, Fields]:
+def to_refusal(
+    refusal: Refusal, run: Run | None, instruction: Instruction | None
+) -> tuple[int, Fields]:
     detail = refusal.detail
-    if refusal.code == "lease_lost" and run and message:
+    if refusal.code == "lease_lost" and run and instruction:
         detail = (
-            f"This message is for attempt {message.attempt}, and the run is in attempt "
+            f"This message is for attempt {instruction.attempt}, and the run is in attempt "
             f"{run.attempt}. After a claim, send the `attempt` from its reply. "
             "If this is a replay, nothing is wrong."
         )
-    elif refusal.code == "approval_required" and message and message.event == "claim":
-        # Without the link, which a long base URL would push past the limit.
+    elif refusal.code == "approval_required" and instruction and instruction.event == "claim":
+        # The API's wording holds the link, which a long base URL would push past the limit.
         detail = "A person must approve the run first. `review_url` is where."
-    about = _about(run, message) if run and message else {}
+    about = _about(run, instruction) if run and instruction else {}
     return refusal.status, _reply(False, refusal.code, detail) | about
 
 
@@ -60,14 +64,14 @@ def _reply(proceed: bool, code: str, text: str) -> Fields:
     return head | dict.fromkeys(_BLANK, "")
 
 
-def _about(run: Run, message: Message) -> Fields:
+def _about(run: Run, instruction: Instruction) -> Fields:
     [standing] = progress.of_runs([run], names_only=True)
-    effect = next((each for each in standing.effects if each.name == message.effect), None)
+    effect = next((each for each in standing.effects if each.name == instruction.effect), None)
     return {
         "run_id": run.id,
         "status": run.status,
         # The attempt stands in for the lease, so only a claim that succeeds gives a new one.
-        "attempt": NO_ATTEMPT if message.event == "claim" else message.attempt,
+        "attempt": NO_ATTEMPT if instruction.event == "claim" else instruction.attempt,
         "last_step": standing.last_step or "",
         "next_step": standing.next_step or "",
         "idempotency_key": effect.idempotency_key if effect else "",
@@ -75,7 +79,7 @@ def _about(run: Run, message: Message) -> Fields:
     }
 
 
-def _claimed(run: Run, message: Message) -> Fields:
+def _claimed(run: Run, instruction: Instruction) -> Fields:
     resumed = run.events.filter(type=EventType.RESUMED).latest("seq").details
     approvals = resumed["approved_by"]
     reply: Fields = {
@@ -84,12 +88,19 @@ def _claimed(run: Run, message: Message) -> Fields:
         "comment": "\n".join(given["comment"] for given in approvals if given["comment"]),
         **flattened("state", _loaded(progress.state_of(run))),
     }
-    proposal = run.events.filter(type="effect.proposed").order_by("seq").last()
-    name = message.effect or (next(iter(proposal.details["effects"])) if proposal else None)
-    if effect := run.effects.filter(name=name).first() if name else None:
+    effect = run.effects.filter(name=instruction.effect or _latest_proposed(run)).first()
+    if effect:
         reply |= {"effect": effect.name, "idempotency_key": effect.idempotency_key}
         reply |= flattened("args", _loaded(effect.args))
     return reply
+
+
+def _latest_proposed(run: Run) -> str | None:
+    proposal = run.events.filter(type="effect.proposed").order_by("seq").last()
+    if proposal is None:
+        return None
+    name: str = next(iter(proposal.details["effects"]))
+    return name
 
 
 def _loaded(stored: str | None) -> object:

@@ -32,7 +32,9 @@ def _parse(text: str) -> datetime | None:
         day, time, zone = match.groups()
         # In a form that nobody encoded, + arrives as a space.
         zone = re.sub(r"^ (?=\d\d:?\d\d$)", "+", zone).strip()
-        zone = re.sub(r"^(UTC|GMT)(?=[+-])", "", "Z" if zone in ("UTC", "GMT") else zone)
+        if zone in ("UTC", "GMT"):
+            zone = "Z"
+        zone = re.sub(r"^(UTC|GMT)(?=[+-])", "", zone)
         return datetime.fromisoformat(f"{day}T{time}{zone}")
     if _RFC_2822.fullmatch(text):
         # The library reads -0000 as "no zone", but the time is in UTC.

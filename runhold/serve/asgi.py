@@ -12,9 +12,10 @@ from importlib import import_module
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
+import django
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 
+from runhold.handler import Handler
 from runhold.serve.pulse import WebPulse
 from runhold.serve.scheduler import Scheduler
 from runhold.serve.wsgi import IN_MEMORY_BYTES, Environ, Reply
@@ -28,7 +29,8 @@ UPLOAD_SECONDS = 120
 
 class AsgiAdapter:
     def __init__(self, pulse: WebPulse) -> None:
-        self.scheduler = Scheduler(get_wsgi_application(), pulse)
+        django.setup(set_prefix=False)
+        self.scheduler = Scheduler(Handler(), pulse)
         # Imported now, or the first caller would wait half a second for the views.
         import_module(settings.ROOT_URLCONF)
 

@@ -9,10 +9,10 @@ from functools import partial
 from io import BytesIO
 
 from django.conf import settings
-from django.core.handlers.wsgi import WSGIRequest
 from django.db import connection
 
 from runhold import errors
+from runhold.handler import Request
 from runhold.serve import wsgi
 from runhold.serve.pulse import WebPulse
 from runhold.serve.thread_pool import QueueTimeout, ThreadPool
@@ -66,7 +66,7 @@ class Scheduler:
             finally:
                 keeping_alive.cancel()
         except QueueTimeout:
-            response = errors.refuse(WSGIRequest(environ), errors.too_busy())
+            response = errors.refuse(Request(environ), errors.too_busy())
             body = b"" if environ["REQUEST_METHOD"] == "HEAD" else response.content
             headers = [*response.items(), ("Content-Length", str(len(response.content)))]
             return Reply(BytesIO(body), response.status_code, headers)

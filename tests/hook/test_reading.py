@@ -45,6 +45,12 @@ BODIES = {
         FORM,
     ),
     "multipart": (MULTIPART, "multipart/form-data; boundary=b0undary"),
+    "multipart with a charset on each field": (
+        MULTIPART.decode()
+        .replace('"\r\n\r\n', '"\r\nContent-Type: text/plain; charset=latin9\r\n\r\n')
+        .encode("iso8859-15"),
+        "multipart/form-data",
+    ),
     "multipart called json": (MULTIPART, JSON),
     "multipart with bare newlines": (MULTIPART.replace(b"\r\n", b"\n"), "multipart/form-data"),
 }
