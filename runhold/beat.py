@@ -18,7 +18,7 @@ class Scheduler(beat.Scheduler):
         """Send the tasks that are due, and give the seconds until the next one."""
         for name, due_at in self._due_at.items():
             if due_at <= time.monotonic():
-                entry = self.schedule[name]
-                self._due_at[name] = time.monotonic() + entry.schedule.seconds
-                self.apply_entry(entry, producer=self.producer)
+                seconds = self.app.conf.beat_schedule[name]["schedule"]
+                self._due_at[name] = time.monotonic() + seconds
+                self.apply_entry(self.schedule[name], producer=self.producer)
         return max(min(self._due_at.values()) - time.monotonic(), 0)

@@ -20,7 +20,7 @@ class Request(WSGIRequest):
             environ["CONTENT_TYPE"] = content_type.partition(";")[0]
         super().__init__(environ)
         # Django would apply the body's charset to the URL too, which garbles it for UTF-16.
-        self.encoding = None
+        self.encoding = "utf-8"
 
 
 class Handler(WSGIHandler):

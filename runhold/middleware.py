@@ -1,6 +1,7 @@
 """What every request passes before it reaches a view."""
 
 import logging
+import re
 from collections.abc import Callable
 
 from django.conf import settings
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 View = Callable[[HttpRequest], HttpResponse]
 
+_REQUEST_ID = re.compile(r"[!-~]{1,200}")
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -26,6 +28,19 @@ def content_security_policy(get_response: View) -> View:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
+        return response
+
+    return middleware
+
+
+def echo_request_id(get_response: View) -> View:
+    """Lets a client check that a reply answers the request that it sent."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = get_response(request)
+        given = request.META.get("HTTP_RUNHOLD_REQUEST_ID", "")
+        if _REQUEST_ID.fullmatch(given):
+            response["Runhold-Request-Id"] = given
         return response
 
     return middleware

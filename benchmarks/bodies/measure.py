@@ -42,7 +42,7 @@ class Bench:
     def __init__(self) -> None:
         logging.disable()
         call_command("migrate", verbosity=0)
-        self.application = Handler()
+        self.application: Any = Handler()
         self.owner = User.objects.create_user("dana", is_staff=True)
         self._new_agent()
         # The first request imports the views, which no measurement should pay for.

@@ -1,102 +1,160 @@
 """One worker's hold on a run: the protocol that `Run` and `AsyncRun` share."""
 
-import json
 import logging
+import os
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
+from weakref import WeakSet
 
-from runhold_client.connection import Connection, encode
-from runhold_client.errors import DidNotHappen, RunHeld, RunholdError
+from runhold_client import lazy
+from runhold_client.connection import Connection
+from runhold_client.errors import RunHeld, RunholdError
 from runhold_client.keepalive import Heartbeat
+from runhold_client.stopping import Cause, Stopper
+from runhold_client.under_way import Kind, UnderWay, Work, enclosing, inside
+from runhold_client.values import Json, as_saved, encode
 
 logger = logging.getLogger("runhold_client")
 
-Json = Any
+LONGEST_NAME = 200
 LONGEST_DETAIL = 9000
+# Seconds for the last try at a report that Runhold has not taken.
+LAST_TRY = 5.0
+
+_attempts: WeakSet["Attempt"] = WeakSet()
 
 
 class Attempt:
     def __init__(self, connection: Connection, document: dict[str, Any]) -> None:
         self.connection, self.document = connection, document
-        self.heartbeat = Heartbeat(
-            connection, document["id"], document["lease"], document["idle_timeout"]
-        )
         self.results: dict[str, Json] = document.get("results", {})
-        self.used: set[tuple[str, str]] = set()
+        self._used: set[tuple[Kind, str]] = set()
+        # The effects that this worker knows to be done.
+        self.done: set[str] = set()
         # Set once this worker has stopped or completed the run.
         self.ended: RunholdError | None = None
+        self.start_in_this_process()
+        _attempts.add(self)
+
+    def start_in_this_process(self) -> None:
+        """A forked child has none of its parent's threads, so it must not use their locks."""
+        run = self.document
+        self.heartbeat = Heartbeat(self.connection, run["id"], run["lease"], run["idle_timeout"])
+        self.under_way = UnderWay()
+        self.stopper = Stopper(self.under_way, self._send_stop, self.connection.finish_for)
+        # Outcomes that the server has not taken yet, by effect name.
+        self._unreported: dict[str, dict[str, Json]] = {}
 
     def post(self, route: str, **body: object) -> Any:
-        path = f"/runs/{self.document['id']}/{route}"
         given = {name: value for name, value in body.items() if value is not None}
-        return self.connection.post(path, given, self.document["lease"])
+        return self.connection.post(self._path(route), given, self.document["lease"])
 
-    def use(self, kind: str, name: str) -> str:
+    def _path(self, route: str) -> str:
+        return f"/runs/{self.document['id']}/{route}"
+
+    def use(self, kind: Kind, name: str) -> Work:
         """Claim a step's or an effect's name, if this worker may still act."""
         if over := self.ended or self.heartbeat.lost:
             raise over
-        if not (isinstance(name, str) and 0 < len(name.strip()) <= 200):
-            raise RunholdError(f"The name of this {kind} must be 1 to 200 characters: {name!r}.")
-        name = name.strip()
-        if (kind, name) in self.used:
+        if not (isinstance(name, str) and 0 < len(name.strip()) <= LONGEST_NAME):
             raise RunholdError(
-                f"The {kind} {name!r} was used twice, so the second would be skipped on a resume. "
-                f'In a loop, name each one after its item, as in f"{name}-{{item.id}}".'
+                f"The name of this {kind} must be 1 to {LONGEST_NAME} characters: {name!r}."
             )
-        self.used.add((kind, name))
-        return name
+        name = name.strip()
+        with self.under_way.changed:
+            if (kind, name) in self._used:
+                raise RunholdError(self._used_twice(kind, name))
+            self._used.add((kind, name))
+        return Work(kind, name)
 
-    def release(self, kind: str, name: str) -> None:
+    def _used_twice(self, kind: Kind, name: str) -> str:
+        in_a_loop = (
+            "In a loop over different items, name each one after its item, "
+            f'as in f"{name}-{{item.id}}".'
+        )
+        if kind == "step":
+            return (
+                f"The step {name!r} was used twice, so the second would be skipped on a resume. "
+                f"If this is a retry, keep the first result. {in_a_loop}"
+            )
+        if name in self.done:
+            advice = "It is done: keep its first result, and retry only the code that follows it."
+        else:
+            advice = "It may have happened: let the run stop, so that a person can settle it."
+        return (
+            f"The effect {name!r} was used twice, and was not run again. {advice} "
+            f"Do not rename it for a retry, which would do it a second time. {in_a_loop}"
+        )
+
+    def release(self, kind: Kind, name: str) -> None:
         """Let a name be tried again, after a try that left nothing behind."""
-        self.used.discard((kind, name))
+        self._used.discard((kind, name))
+
+    @contextmanager
+    def carrying(self, work: Work) -> Iterator[None]:
+        """While this block lasts, a stop knows that the work is under way."""
+        self.under_way.add(work)
+        try:
+            with inside(work):
+                yield
+        finally:
+            self.under_way.remove(work)
+
+    @contextmanager
+    def running_step(self, name: str) -> Iterator[None]:
+        """Goes around a step's function. A step that raises may be tried again."""
+        try:
+            yield
+        except BaseException:
+            self.release("step", name)
+            raise
 
     def finish_step(self, name: str, result: object, state: Json, note: Json) -> Json:
-        result = as_saved(result, f"The result of the step {name!r}")
-        self.checkpoint(step=name, result=result, state=state, note=note)
-        return result
+        try:
+            saved = as_saved(result, f"The result of the step {name!r}")
+        except RunholdError:
+            lazy.refuse_lazy_result(result, f"The step {name!r}")
+            raise
+        state, note = as_saved(state, "The state"), as_saved(note, "The note")
+        self._save({"step": name, "result": saved, "state": state, "note": note})
+        return saved
 
-    def checkpoint(self, *, state: Json = None, **fields: object) -> None:
-        state = as_saved(state, "The state")
-        saved = self.post("checkpoints", state=state, **fields)
-        if state is not None:
-            self.document["state"] = state
-        if fields.get("note") is not None:
+    def checkpoint(self, **fields: object) -> None:
+        """Takes the fields of POST /checkpoints."""
+        body = {name: as_saved(value, f"The checkpoint's {name}") for name, value in fields.items()}
+        self._save(body)
+
+    def _save(self, body: dict[str, Json]) -> None:
+        saved = self.post("checkpoints", **body)
+        if body["state"] is not None:
+            self.document["state"] = body["state"]
+        if body["note"] is not None:
             self.document["note"] = saved["note"]
 
-    def begin(self, name: str, args: Json, summary: str | None, step: str | None) -> Any:
-        """The server's answer. An effect that needs approval is proposed, and the run stops."""
-        proposal = {"name": name, "summary": summary, "args": as_saved(args, f"`args` of {name!r}")}
+    def report(self, name: str, outcome: str, result: Json) -> None:
+        """A report that an outage or a signal cuts off is sent again before the attempt ends."""
+        report = {"name": name, "outcome": outcome, "result": result}
+        self._unreported[name] = report
         try:
-            return self.post("effects/begin", step=step, **proposal)
+            self.post("effects/finish", **report)
         except RunholdError as error:
-            # A proposal can change arguments, but cannot take them away.
-            can_change = error.code == "effect_changed" and args is not None
-            if not (can_change or error.code == "approval_required"):
-                raise
-            why = "needs approval" if error.code == "approval_required" else "has new arguments"
-        raise self.stop("needs_approval", f"The effect {name!r} {why}.", proposed=[proposal])
-
-    def report_done(self, name: str, result: object) -> Json:
-        try:
-            result = as_saved(result, f"The result of the effect {name!r}")
-            self.post("effects/finish", name=name, outcome="done", result=result)
-        except RunholdError as error:
-            if error.code in ("misuse", "invalid", "too_large"):
-                # It happened, whether or not its result can be kept.
-                self.post("effects/finish", name=name, outcome="done")
-                error.add_note(f"The effect {name!r} is recorded as done, without a result.")
+            if error.code != "unreachable":
+                self._unreported.pop(name, None)
             raise
-        return result
+        self._unreported.pop(name, None)
 
-    def report_failed(self, name: str, why: DidNotHappen) -> None:
-        if why.effect is not None:
-            # It came from an effect inside this one, and says nothing about this one.
-            return
-        why.effect = name
-        self.post("effects/finish", name=name, outcome="failed", result=str(why)[:LONGEST_DETAIL])
-        self.release("effect", name)
+    def _report_again(self) -> None:
+        path, lease = self._path("effects/finish"), self.document["lease"]
+        for name, report in self._unreported.copy().items():
+            # The result may be what the server choked on, and the outcome matters more.
+            for body in (report, {**report, "result": None}):
+                with suppress(RunholdError):
+                    self.connection.call("POST", path, encode(body).encode(), lease, once=LAST_TRY)
+                    self._unreported.pop(name, None)
+                    break
 
     def stop(
         self,
@@ -107,38 +165,61 @@ class Attempt:
     ) -> RunHeld:
         if isinstance(not_before, datetime):
             not_before = not_before.astimezone().isoformat()
-        fields = {"reason": reason, "detail": detail, "not_before": not_before}
-        self.ended = held(self.post("stop", proposed=list(proposed), **fields), "run_stopped")
+        proposals = as_saved(list(proposed), "`proposed`")
+        return self.stopper.stop(Cause(reason, detail, not_before, proposals))
+
+    def _send_stop(self, body: dict[str, Json]) -> RunHeld:
+        if isinstance(self.ended, RunHeld):
+            raise self.ended
+        self._report_again()
+        self.ended = held(self.post("stop", **body), "run_stopped")
         self.heartbeat.end()
         return self.ended
 
     def complete(self, result: Json = None) -> None:
+        result = as_saved(result, "The run's result")
+        self._let_effects_finish()
         try:
-            self.post("complete", result=as_saved(result, "The run's result"))
+            self.post("complete", result=result)
         except RunholdError as error:
             if error.code != "effect_open":
                 raise
             # An effect raised and the program went on. Only a person can say what happened.
-            raise self.stop("error", str(error.problem["detail"])) from None
+            cause = Cause("error", str(error.problem["detail"]))
+            raise self.stopper.stop(cause, has_waited=True) from None
         self.ended = RunholdError("The run is completed, and takes no more work.")
         self.heartbeat.end()
+
+    def _let_effects_finish(self) -> None:
+        """Raises RunHeld if one of them, or another thread, is stopping the run."""
+        stopped = self.stopper.wait()
+        if stopped is None:
+            self.under_way.wait_for_effects(self.connection.finish_for, apart_from=enclosing())
+            stopped = self.stopper.wait()
+        if stopped is not None:
+            raise stopped
+        self._report_again()
 
     def leave(self, error: BaseException | None) -> None:
         """The end of the `with` block."""
         try:
-            if self.ended is None and error is None:
+            if self.ended is not None:
+                self._report_again()
+            elif error is None:
                 self.complete()
-            elif self.ended is None and error is not None:
+            else:
                 self._stop_for(error)
         finally:
             self.heartbeat.end()
 
     def _stop_for(self, error: BaseException) -> None:
         if isinstance(error, RunholdError) and error.code == "unreachable":
+            # A stop would only wait out the same outage. The sweep stops a run that falls silent.
+            self._report_again()
             return
         reason = "error" if isinstance(error, Exception) else "shutdown"
         # The cause comes first, because an alert shows only the start.
-        cause = f"{type(error).__name__}: {error}"[:2000]
+        cause = _describe(error)[:2000]
         trace = "".join(traceback.format_tb(error.__traceback__))[-(LONGEST_DETAIL - 2000) :]
         try:
             self.stop(reason, f"{cause}\n\n{trace}")
@@ -147,20 +228,30 @@ class Attempt:
             logger.info("Run %s was not stopped: %s", self.document["id"], refusal)
 
 
-def as_saved(value: object, what: str) -> Json:
-    """A value as it will come back on a resume, so that both runs see the same thing."""
-    try:
-        return json.loads(encode(value))
-    except (TypeError, ValueError, RecursionError) as error:
-        cure = "Use dicts, lists, strings, finite numbers, booleans and None."
-        raise RunholdError(f"{what} cannot be saved as JSON: {error}. {cure}") from None
+def _describe(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):
+        return "; ".join(_describe(member) for member in error.exceptions)
+    return f"{type(error).__name__}: {error}"
 
 
 def held(run: Mapping[str, Any], code: str) -> RunHeld:
-    waits = {
-        "not_stopped": "is held by another worker, until that one ends or falls silent",
-        "not_before": f"is approved, but not before {run['not_before']}",
-    }.get(code, f"is stopped ({run['reason']}), and waits for a person to approve it")
+    if code == "not_stopped":
+        standing = "is held by another worker, until that one ends or falls silent"
+    elif code == "not_before":
+        standing = f"is approved, but not before {run['not_before']}"
+    else:
+        standing = f"is stopped ({run['reason']}), and waits for a person to approve it"
     about = {"run_id": run["id"], "run_status": run["status"]}
     about |= {field: run[field] for field in ("reason", "not_before", "review_url")}
-    return RunHeld(f"The run {run['key'] or run['id']} {waits}: {run['review_url']}", code, about)
+    name = run["key"] or run["id"]
+    return RunHeld(f"The run {name} {standing}: {run['review_url']}", code, about)
+
+
+def _after_fork() -> None:
+    for attempt in _attempts:
+        attempt.start_in_this_process()
+
+
+# Windows cannot fork.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

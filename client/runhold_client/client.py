@@ -3,12 +3,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
-from runhold_client.attempt import Attempt, Json, as_saved, held
+from runhold_client.attempt import Attempt, held
 from runhold_client.connection import Connection
 from runhold_client.errors import RunClosed, RunHeld, RunholdError
+from runhold_client.polling import PollTimer, take_when_free
 from runhold_client.run import Run
-
-POLL = 1.0
+from runhold_client.values import Json, as_saved
 
 
 class RunFields(TypedDict, total=False):
@@ -25,6 +25,7 @@ class Runhold:
     """`url` and `token` default to RUNHOLD_URL and RUNHOLD_TOKEN.
 
     A call that gets no answer in `timeout` seconds is tried again, for `retry_for` seconds.
+    A stop or a completion waits up to `finish_for` seconds for effects that are under way.
     """
 
     def __init__(
@@ -34,54 +35,40 @@ class Runhold:
         *,
         timeout: float = 30,
         retry_for: float = 120,
+        finish_for: float = 30,
     ) -> None:
-        self._connection = Connection(url, token, timeout=timeout, retry_for=retry_for)
+        self._connection = Connection(
+            url, token, timeout=timeout, retry_for=retry_for, finish_for=finish_for
+        )
 
     def run(self, *, goal: str, wait: float = 0, **fields: Unpack[RunFields]) -> Run:
         """Start a new key, or claim an approved one.
 
         Otherwise raises RunHeld, after polling for `wait` seconds, or RunClosed.
         """
-        patience = Patience(wait)
-        while True:
-            try:
-                return Run(take(self._connection, goal, fields))
-            except RunHeld:
-                if not (pause := patience.next_pause()):
-                    raise
-            time.sleep(pause)
+        return Run(take_when_free(lambda: take(self._connection, goal, fields), wait))
 
     def claimable(self, *, wait: float = 0) -> Iterator[Run]:
         """Claim approved runs one at a time, oldest first. Each goes to one worker only.
 
         Ends once there has been none for `wait` seconds. With `math.inf` it never ends.
         """
-        patience = Patience(wait)
+        timer = PollTimer(wait)
         while True:
             if attempt := claim_next(self._connection):
                 yield Run(attempt)
-                patience = Patience(wait)
-            elif pause := patience.next_pause():
+                timer = PollTimer(wait)
+            elif pause := timer.next_pause():
                 time.sleep(pause)
             else:
                 return
 
 
-class Patience:
-    def __init__(self, seconds: float) -> None:
-        # As a number, True would be one second.
-        self._until = time.monotonic() + (float("inf") if seconds is True else seconds)
-
-    def next_pause(self) -> float:
-        return max(min(POLL, self._until - time.monotonic()), 0)
-
-
 def take(connection: Connection, goal: str, fields: Mapping[str, object]) -> Attempt:
     request = as_saved({"goal": goal, **fields}, "The run's input")
     try:
-        return _holding(
-            connection, connection.post("/runs", request) | {"state": request.get("state")}
-        )
+        started = connection.post("/runs", request)
+        return _holding(connection, {**started, "state": request.get("state")})
     except RunholdError as error:
         if error.code != "run_exists":
             raise
@@ -118,6 +105,8 @@ def _claimable_ids(connection: Connection) -> Iterator[str]:
 
 def _holding(connection: Connection, document: dict[str, Any]) -> Attempt:
     # A reply to a retry can come after the run has been stopped again.
-    if not document["holds"]:
-        raise held(document, "not_stopped" if document["status"] == "running" else "run_stopped")
-    return Attempt(connection, document)
+    if document["holds"]:
+        return Attempt(connection, document)
+    if document["status"] == "running":
+        raise held(document, "not_stopped")
+    raise held(document, "run_stopped")

@@ -12,9 +12,11 @@ from urllib.parse import urlencode, urlsplit
 import requests
 
 from runhold_client.errors import RunClosed, RunHeld, RunholdError
+from runhold_client.values import encode
 
 HELD = {"approval_required", "lease_lost", "not_before", "not_stopped", "run_stopped"}
 LONGEST_PAUSE = 2.0
+REQUEST_ID = "Runhold-Request-Id"
 
 
 class Connection:
@@ -25,6 +27,7 @@ class Connection:
         *,
         timeout: float = 30,
         retry_for: float = 120,
+        finish_for: float = 30,
     ) -> None:
         url, token = _setting(url, "RUNHOLD_URL"), _setting(token, "RUNHOLD_TOKEN")
         if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
@@ -32,7 +35,7 @@ class Connection:
         if not (token.isascii() and token.isprintable()):
             raise RunholdError("RUNHOLD_TOKEN holds a stray character. Copy it again.")
         self.url = url.rstrip("/").removesuffix("/api/v1")
-        self.timeout, self.retry_for = timeout, retry_for
+        self.timeout, self.retry_for, self.finish_for = timeout, retry_for, finish_for
         self._token = token
         self._local = threading.local()
         with requests.Session() as session:
@@ -44,7 +47,9 @@ class Connection:
         return self.call("GET", f"{path}?{given}" if given else path)
 
     def post(self, path: str, body: object = None, lease: str | None = None) -> Any:
-        return self.call("POST", path, None if body is None else encode(body).encode(), lease)
+        if body is None:
+            return self.call("POST", path, None, lease)
+        return self.call("POST", path, encode(body).encode(), lease)
 
     def call(
         self,
@@ -57,17 +62,25 @@ class Connection:
         once: float | None = None,
     ) -> Any:
         """Gives parsed JSON, or text for Markdown. With `once`, one try of that many seconds."""
-        headers = {"Authorization": f"Bearer {self._token}", "Content-Type": content_type}
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Content-Type": content_type,
+            REQUEST_ID: uuid.uuid4().hex,
+        }
         if lease:
             headers["Runhold-Lease"] = lease
         if method == "POST" and once is None:
             headers["Idempotency-Key"] = uuid.uuid4().hex
         request = requests.Request(method, f"{self.url}/api/v1{path}", headers, data=data).prepare()
 
-        give_up_at, pause = time.monotonic() + (0 if once else self.retry_for), 0.1
+        timeout, retry_for = self.timeout, self.retry_for
+        if once is not None:
+            timeout, retry_for = once, 0
+        give_up_at = time.monotonic() + retry_for
+        pause = 0.1
         while True:
             try:
-                return self._send(request, once or self.timeout)
+                return self._send(request, timeout)
             except _TryAgain as failure:
                 wait = max(failure.after, pause * random.uniform(0.5, 1))
                 if time.monotonic() + wait > give_up_at:
@@ -76,12 +89,19 @@ class Connection:
             time.sleep(wait)
             pause = min(pause * 2, LONGEST_PAUSE)
 
-    def _send(self, request: requests.PreparedRequest, timeout: float) -> Any:
-        if not hasattr(self._local, "adapter"):
+    def _adapter(self) -> requests.adapters.HTTPAdapter:
+        """Each thread of each process has its own sockets, so that none reads another's reply."""
+        if getattr(self._local, "pid", None) != os.getpid():
             # An adapter, not a session: no redirect or .netrc can move or replace the token.
             self._local.adapter = requests.adapters.HTTPAdapter()
+            self._local.pid = os.getpid()
+        adapter: requests.adapters.HTTPAdapter = self._local.adapter
+        return adapter
+
+    def _send(self, request: requests.PreparedRequest, timeout: float) -> Any:
+        adapter = self._adapter()
         try:
-            response = self._local.adapter.send(request, timeout=timeout, **self._options)
+            response = adapter.send(request, timeout=timeout, **self._options)
             text = response.content.decode(errors="replace")
         except requests.exceptions.SSLError as error:
             if "CERTIFICATE_VERIFY_FAILED" not in str(error):
@@ -91,6 +111,14 @@ class Connection:
         except requests.RequestException as error:
             raise _TryAgain(error) from None
 
+        # A 0.1.0 server, or a proxy's own error page, sends no id back.
+        if response.headers.get(REQUEST_ID) not in (None, request.headers[REQUEST_ID]):
+            # Every later reply on this socket would be out of step too.
+            adapter.close()
+            raise _TryAgain("the reply was to another request")
+        return self._read(response, text)
+
+    def _read(self, response: requests.Response, text: str) -> Any:
         status, kind = response.status_code, response.headers.get("Content-Type", "")
         # 429 is the one 4xx that asks to be retried.
         if status >= 500 or status == 429:
@@ -118,13 +146,14 @@ class _TryAgain(Exception):
 
 def error_for(problem: dict[str, Any]) -> RunholdError:
     code, message = problem.get("code", "unknown"), problem.get("detail", str(problem))
-    kind = RunClosed if code == "run_closed" else RunHeld if code in HELD else RunholdError
     link = problem.get("review_url")
-    return kind(f"{message} {link}" if link and link not in message else message, code, problem)
-
-
-def encode(value: object) -> str:
-    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+    if link and link not in message:
+        message = f"{message} {link}"
+    if code == "run_closed":
+        return RunClosed(message, code, problem)
+    if code in HELD:
+        return RunHeld(message, code, problem)
+    return RunholdError(message, code, problem)
 
 
 def _setting(given: str | None, name: str) -> str:

@@ -1,5 +1,6 @@
 """What runs beside an agent's own code: heartbeats, and the answer to SIGTERM."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -46,27 +47,43 @@ class Terminated(SystemExit):
         return "The process received SIGTERM."
 
 
-_blocks = 0
+# The open `with` blocks. Async runs do not end in the order in which they began.
+_blocks: set[object] = set()
 
 
 @contextmanager
 def sigterm_raises() -> Iterator[None]:
     """By default SIGTERM ends Python with no clean-up. A program's own handler is left alone."""
-    global _blocks
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
         signal.signal(signal.SIGTERM, _terminate)
-    # Counted, because async runs do not end in the order in which they began.
-    _blocks += 1
+    block = object()
+    _blocks.add(block)
     try:
         yield
     finally:
-        _blocks -= 1
-        if not _blocks and signal.getsignal(signal.SIGTERM) == _terminate:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        _blocks.discard(block)
+        if not _blocks:
+            _restore_sigterm()
+
+
+def _restore_sigterm() -> None:
+    if signal.getsignal(signal.SIGTERM) == _terminate:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _after_fork() -> None:
+    """The open blocks are the parent's, and a pool expects SIGTERM to end its workers."""
+    _blocks.clear()
+    _restore_sigterm()
 
 
 def _terminate(number: int, frame: object) -> NoReturn:
     raise Terminated(128 + number)
+
+
+# Windows cannot fork.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

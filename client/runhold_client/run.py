@@ -1,12 +1,14 @@
-import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from typing import Any, Self
 
-from runhold_client.attempt import Attempt, Json
-from runhold_client.errors import DidNotHappen, RunholdError
+from runhold_client import effects, lazy
+from runhold_client.attempt import Attempt
+from runhold_client.errors import RunClosed, RunHeld
 from runhold_client.keepalive import sigterm_raises
+from runhold_client.values import Json
 
 
 class RunBase:
@@ -15,6 +17,7 @@ class RunBase:
     def __init__(self, attempt: Attempt) -> None:
         document = attempt.document
         self._attempt, self._cleanup = attempt, ExitStack()
+        self._entered_by: int | None = None
         self.id: str = document["id"]
         self.key: str | None = document["key"]
         self.goal: str = document["goal"]
@@ -33,8 +36,26 @@ class RunBase:
         return dict(self._attempt.document.get("note", {}))
 
     def _keep_alive(self) -> None:
+        self._entered_by = os.getpid()
         self._cleanup.enter_context(sigterm_raises())
         self._attempt.heartbeat.start()
+
+    def _leave(self, error: BaseException | None) -> None:
+        # A child that was forked inside the block leaves it too, but the run is its parent's.
+        if self._entered_by == os.getpid():
+            self._attempt.leave(error)
+
+
+def raise_hold_from_group(error: BaseException | None) -> None:
+    """A task group wraps RunHeld, and `except RunHeld` would miss it. Other faults stay grouped."""
+    if not isinstance(error, BaseExceptionGroup):
+        return
+    _, other_faults = error.split((RunHeld, RunClosed))
+    if other_faults is None:
+        first: BaseException = error
+        while isinstance(first, BaseExceptionGroup):
+            first = first.exceptions[0]
+        raise first from None
 
 
 class Run(RunBase):
@@ -46,24 +67,22 @@ class Run(RunBase):
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         with self._cleanup:
-            self._attempt.leave(error)
+            self._leave(error)
+        raise_hold_from_group(error)
 
     def step(
         self, id: str, function: Callable[[], object], *, state: Json = None, note: Json = None
     ) -> Json:
         """Call `function` and save its result. On a resume, give that result with no call."""
-        id = self._attempt.use("step", id)
-        if id in self._attempt.results:
-            return self._attempt.results[id]
-        try:
-            result = function()
-        except BaseException:
-            self._attempt.release("step", id)
-            raise
-        if inspect.iscoroutine(result):
-            result.close()
-            raise _needs_async(id)
-        return self._attempt.finish_step(id, result, state, note)
+        attempt = self._attempt
+        work = attempt.use("step", id)
+        if work.name in attempt.results:
+            return attempt.results[work.name]
+        with attempt.carrying(work):
+            with attempt.running_step(work.name):
+                lazy.refuse_lazy_function(function, f"The step {id!r}", can_await=False)
+                result = function()
+            return attempt.finish_step(work.name, result, state, note)
 
     def effect(
         self,
@@ -78,19 +97,17 @@ class Run(RunBase):
 
         An exception leaves the outcome unknown, for a person to settle, unless it is DidNotHappen.
         """
-        name = self._attempt.use("effect", name)
-        cleared = self._attempt.begin(name, args, summary, step)
-        if not cleared["proceed"]:
-            return cleared["result"]
-        try:
-            result = function(cleared["idempotency_key"])
-        except DidNotHappen as error:
-            self._attempt.report_failed(name, error)
-            raise
-        if inspect.isawaitable(result):
-            # Not done, and not known to be undone: it may be a task that is running.
-            raise _needs_async(name)
-        return self._attempt.report_done(name, result)
+        attempt = self._attempt
+        work = effects.use(attempt, name, function, can_await=False)
+        with attempt.carrying(work):
+            answer = effects.begin(attempt, work.name, args, summary, step)
+            if isinstance(answer, effects.Held):
+                raise answer.stop.result()
+            if isinstance(answer, effects.Done):
+                return answer.result
+            with effects.reporting_failure(attempt, work.name):
+                result = function(answer.idempotency_key)
+            return effects.report_done(attempt, work.name, result)
 
     def checkpoint(
         self,
@@ -114,13 +131,9 @@ class Run(RunBase):
         not_before: datetime | str | None = None,
         proposed: Sequence[Mapping[str, Json]] = (),
     ) -> None:
-        """Hold the run for a person. Any later step or effect raises RunHeld."""
+        """Hold the run once the effects under way have ended. Later work raises RunHeld."""
         self._attempt.stop(reason, detail, not_before, proposed)
 
     def complete(self, result: Json = None) -> None:
         """Needed only to give the run a result."""
         self._attempt.complete(result)
-
-
-def _needs_async(name: str) -> RunholdError:
-    return RunholdError(f"The function of {name!r} is async. Use AsyncRunhold, and await it.")

@@ -1,5 +1,8 @@
+import uuid
+
 import pytest
 
+from runhold_client import Runhold
 from tests.support.quick_site import QuickSite
 from tests.support.site import Approver
 
@@ -10,7 +13,7 @@ class Served(QuickSite):
         assert page.ok, page.text
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def served(sites, tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("served"), sites)
     site.add_user("dana")
@@ -19,3 +22,18 @@ def served(sites, tmp_path_factory):
     site.approver = Approver(site.url, "dana")
     yield site
     site.discard()
+
+
+@pytest.fixture
+def key():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def client(served):
+    return Runhold(served.url, served.token)
+
+
+@pytest.fixture
+def take(client, key):
+    return lambda **fields: client.run(key=key, goal="Settle the dispute", **fields)

@@ -16,8 +16,6 @@ from runhold_client.cli import pull
 from tests.support.services import eventually, free_port
 from tests.support.site import clean_environment
 
-pytestmark = pytest.mark.xdist_group("test_command")
-
 COUNTED = 'echo "$RUNHOLD_IDEMPOTENCY_KEY" >> executions'
 NOTE = "# STATE\n\n## Now\nRefund is drafted\n\n## Next\n- Send it\n"
 

@@ -14,8 +14,6 @@ from runhold_client.cli import briefing
 from tests.client.test_command import NOTE, Shell
 from tests.support.services import free_port
 
-pytestmark = pytest.mark.xdist_group("test_kit")
-
 PAYLOADS = {
     "SessionStart": {"source": "startup"},
     "PreToolUse": {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "toolu_1"},

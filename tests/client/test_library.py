@@ -15,35 +15,8 @@ from pathlib import Path
 import pytest
 
 from runhold_client import AsyncRunhold, DidNotHappen, RunClosed, RunHeld, Runhold, RunholdError
+from tests.client.functions import never, raising
 from tests.support.services import eventually, free_port
-
-pytestmark = pytest.mark.xdist_group("library")
-
-
-@pytest.fixture
-def key():
-    return uuid.uuid4().hex
-
-
-@pytest.fixture
-def client(served):
-    return Runhold(served.url, served.token)
-
-
-@pytest.fixture
-def take(client, key):
-    return lambda **fields: client.run(key=key, goal="Settle the dispute", **fields)
-
-
-def never(*arguments):
-    raise AssertionError("This must not be called.")
-
-
-def raising(error):
-    def function(*arguments):
-        raise error
-
-    return function
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 from runhold_client.cli import exits, hooks, install, once, pull, taking, watch, working
 from runhold_client.cli.output import Output
 from runhold_client.cli.server import seconds
-from runhold_client.connection import encode
 from runhold_client.errors import RunholdError
+from runhold_client.values import encode
 
 REASONS = ("budget_cap", "context_limit", "needs_approval", "error", "shutdown", "other")
 Act = Callable[[Namespace, Output], int | None]
@@ -54,7 +54,7 @@ def _parser() -> ArgumentParser:
     _start(add(taking.start, "start a run, or claim the approved one with this key"))
     _save(add(working.save, "save a Markdown note as a checkpoint"))
     _choose(add(working.status, "say where the run stands"))
-    add(working.heartbeat, "say that the worker is alive")
+    _heartbeat(add(working.heartbeat, "say that the worker is alive"))
     _stop(add(working.stop, "hold the run for a person"))
     _wait(_choose(add(taking.claim, "resume the run once it is approved")))
     _complete(add(working.complete, "finish the run"))
@@ -84,6 +84,11 @@ def _save(command: ArgumentParser) -> None:
     command.add_argument("file", nargs="?", help="default STATE.md; - reads standard input")
     command.add_argument("--step", metavar="ID", help="the step, which a milestone finishes")
     command.add_argument("--kind", choices=("milestone", "periodic", "pre_risk", "quick"))
+
+
+def _heartbeat(command: ArgumentParser) -> None:
+    purpose = "do not expect the next word for this long"
+    command.add_argument("--next-within", type=int, metavar="SECONDS", help=purpose)
 
 
 def _stop(command: ArgumentParser) -> None:

@@ -2,8 +2,8 @@
 
 import shlex
 from argparse import Namespace
-from typing import Any
 
+from runhold_client import effects
 from runhold_client.attempt import Attempt
 from runhold_client.cli import child, server
 from runhold_client.cli.lease import LeaseFile
@@ -16,22 +16,26 @@ DID_NOT_HAPPEN = 117
 
 def once(options: Namespace, out: Output) -> None:
     attempt = server.own_attempt(LeaseFile.find())
-    name = attempt.use("effect", options.name)
-    cleared = _begin(attempt, name, options)
-    if cleared["proceed"]:
-        _perform(attempt, name, cleared["idempotency_key"], options, out)
-    text = "is done" if cleared["proceed"] else "was done before, so the command was not run"
-    data = {"name": name, "status": "done", "ran": cleared["proceed"]}
+    name = attempt.use("effect", options.name).name
+    answer = _begin(attempt, name, options)
+    if isinstance(answer, effects.Held):
+        raise answer.stop.result()
+    if isinstance(answer, effects.Done):
+        ran, text = False, "was done before, so the command was not run"
+    else:
+        _perform(attempt, name, answer.idempotency_key, options, out)
+        ran, text = True, "is done"
+    data = {"name": name, "status": "done", "ran": ran}
     out.report(data, f"The effect {name!r} {text}.", aside=True)
 
 
-def _begin(attempt: Attempt, name: str, options: Namespace) -> Any:
+def _begin(attempt: Attempt, name: str, options: Namespace) -> effects.Answer:
     # An approval covers the arguments, so by default it covers this very command line.
     args, summary = options.args, options.summary
     if args is None:
         args, summary = {"command": options.command}, summary or shlex.join(options.command)
     try:
-        return attempt.begin(name, args, summary, options.step)
+        return effects.begin(attempt, name, args, summary, options.step)
     except RunholdError as error:
         if error.code != "effect_open":
             raise
@@ -52,14 +56,14 @@ def _perform(attempt: Attempt, name: str, key: str, options: Namespace, out: Out
     if not ending.succeeded:
         raise _unknown(attempt, f"{subject} {ending}.")
     try:
-        attempt.report_done(name, {"exit_code": 0})
+        effects.report_done(attempt, name, {"exit_code": 0})
     except RunholdError as error:
         message = f"{subject} succeeded, but that is not on record. Tell the approver. {error}"
         raise RunholdError(message, "outcome_unknown", error.problem) from None
 
 
 def _did_not_happen(attempt: Attempt, name: str, what: str) -> RunholdError:
-    attempt.report_failed(name, DidNotHappen(what))
+    effects.report_failed(attempt, name, DidNotHappen(what))
     return RunholdError(f"{what} It did not happen, and may be tried again.", "did_not_happen")
 
 

@@ -1,6 +1,5 @@
 """start, claim and forget: the commands that decide which run a folder holds."""
 
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from runhold_client.cli.lease import LeaseFile
 from runhold_client.cli.output import Output, name_of, summary
 from runhold_client.connection import Connection
 from runhold_client.errors import RunHeld, RunholdError
+from runhold_client.polling import take_when_free
 
 
 def start(options: Namespace, out: Output) -> None:
@@ -67,20 +67,9 @@ def _take(
             message = f"The run {name_of(run)} is running already, under this folder's lease."
             raise RunHeld(message, "not_stopped", _about(run))
     lease.prepare()
-    attempt = _patiently(ask, client.Patience(wait))
+    attempt = take_when_free(ask, wait)
     lease.write(attempt.document)
     return attempt.document
-
-
-def _patiently(ask: Callable[[], Attempt], patience: client.Patience) -> Attempt:
-    while True:
-        try:
-            return ask()
-        except RunHeld:
-            if pause := patience.next_pause():
-                time.sleep(pause)
-            else:
-                raise
 
 
 def _still_open(run: dict[str, Any]) -> RunholdError:

@@ -10,9 +10,10 @@ from runhold_client.attempt import Attempt
 from runhold_client.cli import child, exits, server
 from runhold_client.cli.lease import FOLDER, VARIABLE, LeaseFile, make_folder
 from runhold_client.cli.output import Output, name_of, say
-from runhold_client.client import Patience, claim_next
+from runhold_client.client import claim_next
 from runhold_client.connection import Connection
 from runhold_client.errors import RunClosed, RunHeld, RunholdError
+from runhold_client.polling import PollTimer
 
 
 def watch(options: Namespace, out: Output) -> int:
@@ -22,26 +23,26 @@ def watch(options: Namespace, out: Output) -> int:
     root = LeaseFile.find().root
     make_folder(root)
 
-    connection, patience = server.connect(), Patience(options.wait)
+    connection, timer = server.connect(), PollTimer(options.wait)
     while True:
-        if attempt := _next(connection, patience):
+        if attempt := _next(connection, timer):
             run = attempt.document
             lease = LeaseFile(root, root / FOLDER / f"{run['id']}-{run['attempt']}.json")
             ending = _work(attempt, lease, options.command, out)
             if ending.interrupted_by:
                 return 128 + ending.interrupted_by
-            patience = Patience(options.wait)
-        elif pause := patience.next_pause():
+            timer = PollTimer(options.wait)
+        elif pause := timer.next_pause():
             time.sleep(pause)
         else:
             return exits.OK
 
 
-def _next(connection: Connection, patience: Patience) -> Attempt | None:
+def _next(connection: Connection, timer: PollTimer) -> Attempt | None:
     try:
         return claim_next(connection)
     except RunholdError as error:
-        if error.code != "unreachable" or not patience.next_pause():
+        if error.code != "unreachable" or not timer.next_pause():
             raise
         say(f"runhold-client: {error}", sys.stderr)
         return None

@@ -24,7 +24,8 @@ def save(options: Namespace, out: Output) -> None:
 
 
 def heartbeat(options: Namespace, out: Output) -> None:
-    alive = server.own_attempt(LeaseFile.find()).post("heartbeat")
+    attempt = server.own_attempt(LeaseFile.find())
+    alive = attempt.post("heartbeat", next_within=options.next_within)
     out.report(alive, f"The run counts as alive until {alive['deadline']}.")
 
 
