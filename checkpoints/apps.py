@@ -7,7 +7,7 @@ class CheckpointsConfig(AppConfig):
     verbose_name = "Register"
 
     def ready(self) -> None:
-        from checkpoints import oversight
+        from checkpoints import receivers
 
-        oversight.connect()
-        post_migrate.connect(oversight.ensure_auditors, self)
+        receivers.connect()
+        post_migrate.connect(receivers.ensure_auditors, self)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.db import transaction
 
-from checkpoints import clock
+from checkpoints.common import clock
 from checkpoints.models import Pulse
 
 SWEEP, WEB = "sweep", "web"

@@ -2,8 +2,8 @@ import threading
 
 from celery import shared_task
 
+from checkpoints.common.signals import outbox_filled
 from checkpoints.models import Event
-from checkpoints.signals import outbox_filled
 from checkpoints.transitions import sweep as sweeping
 
 _one_at_a_time = threading.Lock()

@@ -10,14 +10,15 @@ from ninja import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from checkpoints import inputs, keys
+from checkpoints import schemas
 from checkpoints.api.base import AgentRequest, api, bearer
 from checkpoints.api.documents import answers
-from checkpoints.errors import Refusal
-from checkpoints.http import reply
+from checkpoints.common import keys
+from checkpoints.common.errors import Refusal
+from checkpoints.common.responses import reply
 from checkpoints.models import Event, EventType
-from notifications import messages
 from notifications.models import Channel
+from notifications.rendering import messages
 from notifications.transports.webhook import TRANSPORT, payload
 
 MOST_SUBSCRIPTIONS = 50
@@ -27,8 +28,8 @@ RECENT_RUNS = 500
 Subscribable = Literal["run.stopped", "run.approved", "run.completed"]
 
 
-class Subscribe(inputs.Input):
-    url: inputs.Text = Field(max_length=2000)
+class Subscribe(schemas.Input):
+    url: schemas.Text = Field(max_length=2000)
     event: Subscribable
 
 

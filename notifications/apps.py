@@ -7,14 +7,14 @@ class NotificationsConfig(AppConfig):
     verbose_name = "Alerts"
 
     def ready(self) -> None:
+        from checkpoints.common.signals import clock_set_back, outbox_filled
         from checkpoints.history import installation
         from checkpoints.models import Token
-        from checkpoints.signals import clock_set_back, outbox_filled
-        from notifications import clock_steps, doorbell
+        from notifications.delivery import clock_steps, wake_up
         from notifications.models import end_subscriptions
 
         post_save.connect(end_subscriptions, Token)
-        outbox_filled.connect(doorbell.ring)
+        outbox_filled.connect(wake_up.ring)
         clock_set_back.connect(clock_steps.move_timers)
         settings = ["name", "kind", "agent", "events", "tell_outcome", "wording", "enabled"]
         installation.watch(self.get_model("Channel"), "channel", settings, ["target", "secret"])

@@ -7,7 +7,7 @@ from typing import Any
 from cryptography.fernet import Fernet, MultiFernet
 from django.db import models
 
-from checkpoints import keys
+from checkpoints.common import keys
 
 
 class EncryptedText(models.TextField[str, str]):

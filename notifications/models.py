@@ -3,7 +3,7 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import clock
+from checkpoints.common import clock
 from checkpoints.models import Agent, Event, EventType, Run, Token
 from checkpoints.models.base import time_ordered_id
 from notifications.fields import EncryptedText

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from celery import shared_task
 from django.db.models import Exists, OuterRef
 
-from checkpoints import clock
-from notifications import outbox, sender
+from checkpoints.common import clock
+from notifications.delivery import outbox, sender
 from notifications.models import Channel
 
 SENDERS = 16

@@ -11,8 +11,8 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 
-from checkpoints import access
 from checkpoints.models import Status
+from checkpoints.selectors import visibility
 from notifications.models import Channel, Delivery
 from runhold import health
 
@@ -32,7 +32,7 @@ def for_person(person: User) -> list[Banner]:
 
 
 def _dead_channels(person: User) -> Iterator[Banner]:
-    theirs = Q(agent=None) | Q(agent__in=access.agents_seen_by(person))
+    theirs = Q(agent=None) | Q(agent__in=visibility.agents_seen_by(person))
     dead = Channel.objects.filter(theirs, enabled=False).exclude(dead_because="")
     for channel in dead.only("name", "kind", "dead_because")[:3]:
         url = reverse("admin:notifications_channel_change", args=[channel.pk])

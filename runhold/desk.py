@@ -11,9 +11,9 @@ from django.http import HttpRequest
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, reverse
 
-from checkpoints import access, figures
 from checkpoints.models import Agent, Run
-from checkpoints.waiting import waiting_for
+from checkpoints.selectors import stats, visibility
+from checkpoints.selectors.queue import waiting_for
 from notifications.models import Channel
 from runhold import banners
 from runhold.accounts import two_step
@@ -27,7 +27,7 @@ TABS = [
     ("Deliveries", "admin:notifications_delivery_changelist", "notifications.view_delivery"),
     ("People", "admin:auth_user_changelist", "auth.view_user"),
     ("Groups", "admin:auth_group_changelist", "auth.view_group"),
-    ("Changes", "admin:checkpoints_event_changelist", access.AUDIT),
+    ("Changes", "admin:checkpoints_event_changelist", visibility.AUDIT),
 ]
 QUEUE_PAGE = 25
 
@@ -54,19 +54,19 @@ class Desk(admin.AdminSite):
         context = super().each_context(request)
         if context["has_permission"] and not two_step.is_owed(request):
             context["tabs"] = _tabs(request)
-            context["banners"] = banners.for_person(access.person_of(request))
+            context["banners"] = banners.for_person(visibility.person_of(request))
         return context
 
     def index(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> TemplateResponse:
-        person = access.person_of(request)
+        person = visibility.person_of(request)
         context = {
             "title": "Waiting for you",
             "listing": Paginator(waiting_for(person), QUEUE_PAGE).get_page(request.GET.get("page")),
-            "counts": figures.by_status(person),
-            "stops": figures.stops_by_reason(person),
-            "figures": figures,
+            "counts": stats.by_status(person),
+            "stops": stats.stops_by_reason(person),
+            "stats": stats,
             "first_steps": _first_steps(person),
         }
         return TemplateResponse(request, "admin/queue.html", self.each_context(request) | context)

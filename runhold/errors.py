@@ -7,8 +7,8 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
-from checkpoints.errors import Refusal
-from checkpoints.http import problem
+from checkpoints.common.errors import Refusal
+from checkpoints.common.responses import problem
 
 FOR_PROGRAMS = ("/api/", "/hooks/", "/healthz", "/readyz", "/metrics")
 

@@ -5,11 +5,12 @@ from datetime import timedelta
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from checkpoints import clock, liveness
-from checkpoints.http import reply
+from checkpoints import liveness
+from checkpoints.common import clock
+from checkpoints.common.responses import reply
+from checkpoints.common.text import duration
 from checkpoints.models import Event, Installation, Run
-from checkpoints.text import duration
-from notifications import outbox
+from notifications.delivery import outbox
 
 SWEEP_STALL = timedelta(seconds=10)
 BACKLOG_STALL = timedelta(seconds=60)

@@ -1,7 +1,7 @@
 import logging
 import time
 
-from notifications.masking import mask
+from notifications.rendering.masking import mask
 
 
 class Formatter(logging.Formatter):

@@ -11,9 +11,10 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily as Gauge
 
-from checkpoints import clock, liveness
-from checkpoints.errors import Refusal
-from checkpoints.http import problem
+from checkpoints import liveness
+from checkpoints.common import clock
+from checkpoints.common.errors import Refusal
+from checkpoints.common.responses import problem
 from checkpoints.models import Event, Pulse, Run, Status
 from notifications.models import Channel, Delivery
 

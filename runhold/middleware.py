@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
 
-from checkpoints.errors import Refusal
+from checkpoints.common.errors import Refusal
 from checkpoints.history import installation
 from runhold import errors
 

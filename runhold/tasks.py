@@ -6,9 +6,9 @@ from datetime import timedelta
 from celery import shared_task
 from django.conf import settings
 
-from checkpoints import clock
+from checkpoints.common import clock
 from checkpoints.models import Pulse
-from notifications import outbound
+from notifications.net import outbound
 from runhold import health
 
 logger = logging.getLogger(__name__)

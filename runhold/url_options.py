@@ -25,7 +25,7 @@ def postgresql(query: str, folder: Path) -> dict[str, Any]:
     from psycopg.pq import Conninfo
 
     libpq_names = {option.keyword.decode() for option in Conninfo.get_defaults()}
-    # Only `checkpoints.rows` prepares statements: Django's own cursors never do.
+    # Only `checkpoints.common.plain_sql` prepares statements: Django's own cursors never do.
     options: dict[str, Any] = {"connect_timeout": 3, "prepare_threshold": 2}
     settings: dict[str, Any] = {"OPTIONS": options}
     if _home_is_unreadable() and "PGSSLCERT" not in os.environ:

@@ -16,7 +16,7 @@ from django.core.management import call_command
 from django.db import connections
 from django.test import RequestFactory
 
-from checkpoints import tokens
+from checkpoints.credentials import tokens
 from checkpoints.models import Agent, Token
 from runhold.handler import Handler
 

@@ -11,7 +11,7 @@ from tests.support.site import Site
 
 IDLE_TIMEOUT = 5
 # Over the 30 seconds for which a killed sender keeps its lease.
-PATIENCE = 45
+LONGEST_WAIT = 45
 
 
 class Canary:
@@ -29,7 +29,7 @@ class Canary:
         run_id = self.site.api("POST", "/runs", body, headers=self._headers).json()["id"]
         yield
         try:
-            eventually(lambda: self._is_announced(run_id), PATIENCE)
+            eventually(lambda: self._is_announced(run_id), LONGEST_WAIT)
         except AssertionError:
             self.records.blinded_by.append(f"No stop was announced after: {fault}.")
 

@@ -26,7 +26,7 @@ from tests.support.services import Postgres, Redis, eventually
 from tests.support.site import Site
 
 # Well over the 30 seconds for which a killed sender keeps its lease.
-PATIENCE = 90
+LONGEST_WAIT = 90
 APPROVER = "dana"
 
 
@@ -109,7 +109,7 @@ def _await(remaining: Callable[[], int]) -> None:
     """Wait for zero, for as long as the number moves. The checks report what is left."""
     with suppress(AssertionError):
         while before := remaining():
-            eventually(lambda before=before: remaining() != before, PATIENCE)
+            eventually(lambda before=before: remaining() != before, LONGEST_WAIT)
 
 
 def _counts(stack: str, records: Records, runs: list[RunAccount], webhooks: int) -> dict[str, int]:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from benchmarks.notes.report import lines_of
 from benchmarks.notes.scoring import passages_of
-from checkpoints.text import decoded
+from checkpoints.common.text import decoded
 
 parser = argparse.ArgumentParser(
     "python -m benchmarks.notes", description="Count the passages that land in the right field."

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from checkpoints.inputs import Note
 from checkpoints.notes.reader import read
-from checkpoints.notes.signs import DATE
+from checkpoints.notes.reader.signs import DATE
+from checkpoints.schemas import Note
 
 _LABEL = re.compile(r"^«([\w|?]+)»", re.MULTILINE)
 _WORD = re.compile(r"[^\W_]+")

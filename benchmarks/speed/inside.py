@@ -16,7 +16,7 @@ from django.db.models import Model  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from benchmarks.speed.floor.models import Body  # noqa: E402
-from checkpoints import inputs  # noqa: E402
+from checkpoints import schemas
 from checkpoints.models import Agent, Event, Payload, Run  # noqa: E402
 from checkpoints.transitions import sweep, work  # noqa: E402
 from checkpoints.transitions.calls import Call  # noqa: E402
@@ -33,7 +33,7 @@ def fall_silent(count: int) -> float:
     for _ in range(count // 100):
         with transaction.atomic():
             for _ in range(100):
-                work.start(call, inputs.Start(goal="Falls silent", idle_timeout=86400))
+                work.start(call, schemas.Start(goal="Falls silent", idle_timeout=86400))
     # Long enough for the sweep to be over any gap that the writes above have caused.
     time.sleep(2)
     deadline = timezone.now() + timedelta(seconds=3)
@@ -47,8 +47,8 @@ def fall_silent(count: int) -> float:
 def fill_to(total: int) -> None:
     """Add completed runs, each with a payload and a stop in its history. One in 26 is recent."""
     call = Call(Agent.objects.get(), attempt=1)
-    model = work.start(call, inputs.Start(goal="Settle a card dispute")).run
-    work.complete(call, model.id, inputs.Complete())
+    model = work.start(call, schemas.Start(goal="Settle a card dispute")).run
+    work.complete(call, model.id, schemas.Complete())
     first = Run.objects.count()
     postgres = connection.vendor == "postgresql"
     id = "lpad(to_hex(n), 32, '0')::uuid" if postgres else "printf('%%032x', n)"

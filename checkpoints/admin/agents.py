@@ -9,10 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from checkpoints import access, policy, tokens
 from checkpoints.admin import connect
+from checkpoints.admin.pages import route
+from checkpoints.credentials import tokens
 from checkpoints.models import Agent, Token
-from checkpoints.pages import route
+from checkpoints.rules import policy
+from checkpoints.selectors import visibility
 
 
 class AgentForm(forms.ModelForm[Agent]):
@@ -58,7 +60,7 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
     ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
-        return access.agents_seen_by(access.person_of(request))
+        return visibility.agents_seen_by(visibility.person_of(request))
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active
@@ -67,16 +69,16 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         return request.user.is_active
 
     def has_change_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        return obj is not None and access.manages(access.person_of(request), obj)
+        return obj is not None and visibility.manages(visibility.person_of(request), obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
-        return access.person_of(request).is_superuser and not (
+        return visibility.person_of(request).is_superuser and not (
             obj and (obj.runs.exists() or obj.tombstones.exists())
         )
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         # An owner who could edit the policy could name themselves, and then approve.
-        locked = obj is not None and not access.person_of(request).is_superuser
+        locked = obj is not None and not visibility.person_of(request).is_superuser
         return ["owner", "approvers", "approver_groups", "quorum"] if locked else []
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:

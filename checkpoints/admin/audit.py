@@ -5,9 +5,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from checkpoints.admin import values
+from checkpoints.admin.pages import ReadOnly
+from checkpoints.common.text import cut
 from checkpoints.models import Event
-from checkpoints.pages import ReadOnly
-from checkpoints.text import cut
 
 
 @admin.register(Event)

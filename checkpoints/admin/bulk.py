@@ -12,12 +12,13 @@ from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from checkpoints import access, limits
+from checkpoints.admin.pages import page
 from checkpoints.admin.review import CommentField
-from checkpoints.errors import DecisionRefused
+from checkpoints.common import limits
+from checkpoints.common.errors import DecisionRefused
+from checkpoints.common.text import rfc3339
 from checkpoints.models import Run, Status
-from checkpoints.pages import page
-from checkpoints.text import rfc3339
+from checkpoints.selectors import visibility
 from checkpoints.transitions import decisions
 
 COLUMNS = ["id", "key", "agent__name", "goal", "status", "attempt", "reason", "detail"]
@@ -44,12 +45,12 @@ def confirm_rejection(request: HttpRequest, chosen: QuerySet[Run]) -> HttpRespon
 @require_POST
 def reject(request: HttpRequest) -> HttpResponse:
     """One decision for each run, bound to the revision that the confirmation listed."""
-    person, form, rejected = access.person_of(request), RejectForm(request.POST), 0
+    person, form, rejected = visibility.person_of(request), RejectForm(request.POST), 0
     if not form.is_valid():
         messages.error(request, f"Nothing was rejected. {form.errors['comment'][0]}")
         return redirect("admin:checkpoints_run_changelist")
     shown = dict(_revisions(request.POST.getlist("shown")[: limits.PAGE]))
-    for run in access.runs_seen_by(person).filter(id__in=shown):
+    for run in visibility.runs_seen_by(person).filter(id__in=shown):
         try:
             comment = form.cleaned_data["comment"]
             decisions.reject(decisions.Review(person, run.id, shown[run.id], comment))

@@ -10,18 +10,20 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods
 
-from checkpoints import access, clock, tokens
+from checkpoints.admin.pages import page
+from checkpoints.common import clock
+from checkpoints.credentials import tokens
 from checkpoints.hook.door import KEPT
 from checkpoints.models import Agent, Token
-from checkpoints.pages import page
+from checkpoints.selectors import visibility
 
 
 @require_http_methods(["GET", "HEAD", "POST"])
 def connect(request: HttpRequest, agent_id: int) -> HttpResponse:
-    agent = get_object_or_404(access.agents_seen_by(access.person_of(request)), pk=agent_id)
+    agent = get_object_or_404(visibility.agents_seen_by(visibility.person_of(request)), pk=agent_id)
     if request.method != "POST":
         return show(request, agent, {})
-    if not access.manages(access.person_of(request), agent):
+    if not visibility.manages(visibility.person_of(request), agent):
         raise PermissionDenied
     chosen = request.POST.get("revoke") or request.POST.get("rotate")
     live = agent.tokens.filter(revoked_at=None)
@@ -46,7 +48,7 @@ def show(request: HttpRequest, agent: Agent, new: dict[Token.Kind, str]) -> Http
         "agents/connect",
         title=f"Connect {agent}",
         agent=agent,
-        manages=access.manages(access.person_of(request), agent),
+        manages=visibility.manages(visibility.person_of(request), agent),
         tokens=agent.tokens.filter(revoked_at=None).order_by("id"),
         token=new.get(Token.Kind.API),
         new_hook_url=hook_secret and tokens.hook_url(hook_secret),

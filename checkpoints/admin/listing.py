@@ -9,10 +9,11 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.functional import cached_property
 
-from checkpoints import access, clock
-from checkpoints.figures import MOST_COUNTED
+from checkpoints.common import clock
+from checkpoints.common.text import storable
 from checkpoints.models import Agent, Effect, Run
-from checkpoints.text import storable
+from checkpoints.selectors import visibility
+from checkpoints.selectors.stats import MOST_COUNTED
 
 
 class CappedPaginator(Paginator[Run]):
@@ -35,13 +36,14 @@ class AgentFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         return [
-            (agent.name, agent.name) for agent in access.agents_seen_by(access.person_of(request))
+            (agent.name, agent.name)
+            for agent in visibility.agents_seen_by(visibility.person_of(request))
         ]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> QuerySet[Run]:
         if not (name := self.value()):
             return queryset
-        return queryset.filter(agent__in=access.ids(Agent.objects.filter(name=storable(name))))
+        return queryset.filter(agent__in=visibility.ids(Agent.objects.filter(name=storable(name))))
 
 
 class DoubtFilter(admin.SimpleListFilter):

@@ -8,12 +8,13 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from checkpoints import exact_json, progress
-from checkpoints.admin import briefing, values
+from checkpoints.admin import review_page, values
+from checkpoints.admin.pages import page
 from checkpoints.admin.review import about_a_run
+from checkpoints.common import exact_json
+from checkpoints.common.text import cut, decoded, storable
 from checkpoints.models import Payload, Run, Status
-from checkpoints.pages import page
-from checkpoints.text import cut, decoded, storable
+from checkpoints.rules import progress
 
 PER_PAGE = 50
 MOST_CHANGES = 50
@@ -40,7 +41,7 @@ def checkpoint(request: HttpRequest, run: Run, seq: int) -> HttpResponse:
     saved = get_object_or_404(run.checkpoints.defer("state"), seq=seq)
     # After an approver went back, the checkpoint before this one is the one gone back to.
     previous = min((first - 1 for first, last in run.set_aside if last == seq - 1), default=seq - 1)
-    before, after = briefing.knowledge_at(run, previous), briefing.knowledge_at(run, seq)
+    before, after = review_page.knowledge_at(run, previous), review_page.knowledge_at(run, seq)
     changes = [*_note_changes(before, after), *_state_changes(run, before, after)]
     return page(
         request,
@@ -50,7 +51,9 @@ def checkpoint(request: HttpRequest, run: Run, seq: int) -> HttpResponse:
         checkpoint=saved,
         previous=previous,
         knowledge=after,
-        result=values.shown(saved.result, briefing.value_url(run.id, "checkpoint", seq, "result")),
+        result=values.shown(
+            saved.result, review_page.value_url(run.id, "checkpoint", seq, "result")
+        ),
         changes=changes[:MOST_CHANGES],
         more_changes=max(len(changes) - MOST_CHANGES, 0),
         is_set_aside=not progress.counts(run, seq),
@@ -82,7 +85,7 @@ def value(request: HttpRequest, run: Run, holder: str, number: int, field: str) 
     return HttpResponse(text, "text/plain; charset=utf-8")
 
 
-def _note_changes(before: briefing.Knowledge, after: briefing.Knowledge) -> list[Difference]:
+def _note_changes(before: review_page.Knowledge, after: review_page.Knowledge) -> list[Difference]:
     old, new = ({s.label: s for s in known.sections} for known in (before, after))
     changes = []
     for label in old | new:
@@ -95,7 +98,7 @@ def _note_changes(before: briefing.Knowledge, after: briefing.Knowledge) -> list
 
 
 def _state_changes(
-    run: Run, before: briefing.Knowledge, after: briefing.Knowledge
+    run: Run, before: review_page.Knowledge, after: review_page.Knowledge
 ) -> list[Difference]:
     if before.state_seq == after.state_seq:
         return []

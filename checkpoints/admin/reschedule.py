@@ -9,11 +9,12 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
-from checkpoints import access, policy
+from checkpoints.admin.pages import page
 from checkpoints.admin.review import CommentField, about_a_run
-from checkpoints.errors import DecisionRefused
+from checkpoints.common.errors import DecisionRefused
 from checkpoints.models import Decision, Run
-from checkpoints.pages import page
+from checkpoints.rules import policy
+from checkpoints.selectors import visibility
 from checkpoints.transitions import decisions
 
 
@@ -38,7 +39,7 @@ class RescheduleForm(forms.Form):
 @require_http_methods(["GET", "HEAD", "POST"])
 @about_a_run
 def reschedule(request: HttpRequest, run: Run) -> HttpResponse:
-    person = access.person_of(request)
+    person = visibility.person_of(request)
     form = RescheduleForm(request.POST or None, initial={"not_before": run.not_before})
     error, status = "", 400 if form.errors else 200
     if form.is_valid():

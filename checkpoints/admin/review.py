@@ -12,15 +12,17 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
-from checkpoints import access, limits, policy, progress
-from checkpoints.admin.briefing import Briefing
-from checkpoints.errors import DecisionRefused
+from checkpoints.admin.pages import page
+from checkpoints.admin.review_page import ReviewPage
+from checkpoints.common import limits
+from checkpoints.common.errors import DecisionRefused
+from checkpoints.common.text import storable
 from checkpoints.models import Decision, Effect, Run, Status
-from checkpoints.pages import page
-from checkpoints.text import storable
+from checkpoints.rules import policy, progress
+from checkpoints.selectors import visibility
+from checkpoints.selectors.queue import waiting_for
 from checkpoints.transitions import approval, decisions, reminders
 from checkpoints.transitions.decisions import Review
-from checkpoints.waiting import waiting_for
 
 Kind = Decision.Kind
 P = ParamSpec("P")
@@ -59,7 +61,11 @@ def about_a_run(
     @wraps(view)
     def wrapper(request: HttpRequest, run_id: UUID, *args: P.args, **kwargs: P.kwargs) -> Any:
         run = get_object_or_404(Run.objects.select_related("agent"), id=run_id)
-        if not access.agents_seen_by(access.person_of(request)).filter(pk=run.agent_id).exists():
+        if (
+            not visibility.agents_seen_by(visibility.person_of(request))
+            .filter(pk=run.agent_id)
+            .exists()
+        ):
             people = policy.of_run(run).people
             return page(request, "review/not_yours", 403, title="Not your run", people=people)
         return view(request, run, *args, **kwargs)
@@ -83,7 +89,7 @@ def review(request: HttpRequest, run: Run) -> HttpResponse:
         return _show(request, run, request.POST, str(refusal), refusal.status)
     if request.GET.get("then") != "next":
         return redirect("admin:checkpoints_run_review", run.id)
-    following = waiting_for(access.person_of(request)).first()
+    following = waiting_for(visibility.person_of(request)).first()
     if following is None:
         return redirect("admin:index")
     return redirect("admin:checkpoints_run_review", following.id)
@@ -96,7 +102,7 @@ def snooze(request: HttpRequest, run: Run) -> HttpResponse:
     if hours not in SNOOZES:
         return _show(request, run, QueryDict(), "Choose how long to snooze for.", 400)
     try:
-        reminders.snooze(access.person_of(request), run.id, timedelta(hours=int(hours)))
+        reminders.snooze(visibility.person_of(request), run.id, timedelta(hours=int(hours)))
     except DecisionRefused as refusal:
         return _show(request, run, QueryDict(), str(refusal), refusal.status)
     messages.success(request, f"No reminders for {SNOOZES[hours]}. The run stays in the queue.")
@@ -105,7 +111,7 @@ def snooze(request: HttpRequest, run: Run) -> HttpResponse:
 
 def _decide(request: HttpRequest, run: Run, given: dict[str, Any]) -> str:
     submitted = Review(
-        person=access.person_of(request),
+        person=visibility.person_of(request),
         run_id=run.id,
         revision=given["revision"],
         comment=given["comment"],
@@ -136,13 +142,13 @@ def _verdicts(run: Run, posted: QueryDict) -> dict[str, str]:
 def _show(
     request: HttpRequest, run: Run, given: QueryDict, error: str = "", status: int = 200
 ) -> HttpResponse:
-    person = access.person_of(request)
+    person = visibility.person_of(request)
     # After a refusal the comment is kept. Verdicts are kept only if the run is as it was.
     unchanged = error and given.get("revision") == str(run.revision)
     if run.status == Status.STOPPED and (unchanged or not error):
         # Shown as it would be from there. Nothing is saved.
         run.resume_from = _earlier_checkpoint(run, given.get("resume_from", ""))
-    briefing = Briefing(run)
+    briefing = ReviewPage(run)
     return page(
         request,
         "review/review",

@@ -12,13 +12,13 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from checkpoints import access, search
 from checkpoints.admin import bulk, record, reschedule, review, values
 from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, DoubtFilter
+from checkpoints.admin.pages import ReadOnly, route
+from checkpoints.common.text import cut
 from checkpoints.models import Run
-from checkpoints.pages import ReadOnly, route
-from checkpoints.text import cut
-from checkpoints.waiting import IN_DOUBT, agents_approved_by
+from checkpoints.selectors import search, visibility
+from checkpoints.selectors.queue import IN_DOUBT, agents_approved_by
 
 
 @admin.register(Run)
@@ -43,7 +43,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
         return request.user.is_active
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        runs = access.runs_seen_by(access.person_of(request)).annotate(in_doubt=IN_DOUBT)
+        runs = visibility.runs_seen_by(visibility.person_of(request)).annotate(in_doubt=IN_DOUBT)
         # With a join, SQLite sorts every run to find the newest.
         return runs.select_related(None).prefetch_related("agent")
 
@@ -94,7 +94,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             raise BadRequest from None
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
-        person = access.person_of(request)
+        person = visibility.person_of(request)
         return person.is_superuser or agents_approved_by(person).exists()
 
     @admin.action(description="Reject", permissions=["decide"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.db.models.functions import Substr
 
-from checkpoints import exact_json, invisible
+from checkpoints.common import exact_json, invisible
 
 PREVIEW = 8000
 FOLD_OVER = 400

@@ -8,9 +8,11 @@ from ninja.errors import HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.security import HttpBearer
 
-from checkpoints import exact_json, inputs, tokens
-from checkpoints.errors import CODES, Refusal
-from checkpoints.http import problem
+from checkpoints import schemas
+from checkpoints.common import exact_json
+from checkpoints.common.errors import CODES, Refusal
+from checkpoints.common.responses import problem
+from checkpoints.credentials import tokens
 from checkpoints.models import Agent, Token
 
 DESCRIPTION = """\
@@ -96,4 +98,4 @@ def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
         {**item, "loc": [part for part in item["loc"][1:] if part not in ("body", "query")]}
         for item in error.errors
     ]
-    return problem(inputs.refusal_for(errors))
+    return problem(schemas.refusal_for(errors))

@@ -8,10 +8,12 @@ from uuid import UUID
 # Pydantic needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
-from checkpoints import exact_json, leases, policy, progress
-from checkpoints.exact_json import raw
+from checkpoints.common import exact_json
+from checkpoints.common.exact_json import raw
+from checkpoints.common.text import decoded
+from checkpoints.credentials import leases
 from checkpoints.models import Agent, Checkpoint, Effect, Event, EventType, Run, Status
-from checkpoints.text import decoded
+from checkpoints.rules import policy, progress
 
 Item = TypeVar("Item")
 

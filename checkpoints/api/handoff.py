@@ -7,19 +7,21 @@ from django.http import HttpResponse
 from ninja import Query
 from pydantic import ConfigDict, Field
 
-from checkpoints import clock, inputs, progress
+from checkpoints import schemas
 from checkpoints.api.base import AgentRequest, api
 from checkpoints.api.documents import answers
 from checkpoints.api.reads import BlankIsAbsent, own_run, refuse_unknown
-from checkpoints.errors import Refusal
+from checkpoints.common import clock
+from checkpoints.common.errors import Refusal
 from checkpoints.models import Checkpoint, Run
-from checkpoints.notes import standing, writer
+from checkpoints.notes.handoff import record, writer
+from checkpoints.rules import progress
 
 _MARKDOWN = {"description": "OK", "content": {"text/markdown": {"schema": {"type": "string"}}}}
 _SMALL = ("run", "seq", "kind", "saved_at")
 
 
-class HandoffQuery(inputs.Input):
+class HandoffQuery(schemas.Input):
     model_config = ConfigDict(strict=False)
 
     format: writer.Format = "state"
@@ -41,7 +43,7 @@ def handoff(request: AgentRequest, run_id: UUID, query: Query[HandoffQuery]) -> 
         progress.whole_note(noted.note if noted else None),
         query.format,
         kind=noted.kind if noted else None,
-        ours=standing.section(run, point, noted, clock.now()),
+        ours=record.section(run, point, noted, clock.now()),
     )
     return HttpResponse(text, content_type="text/markdown; charset=utf-8")
 

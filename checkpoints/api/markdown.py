@@ -5,10 +5,11 @@ from typing import Any
 from django.http import HttpRequest
 from pydantic import ValidationError
 
-from checkpoints import inputs, limits
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import decoded, quoted
 from checkpoints.notes.reader import read
-from checkpoints.text import decoded, quoted
 
 QUERY = ("step", "kind")
 SPEC: dict[str, Any] = {
@@ -20,7 +21,7 @@ SPEC: dict[str, Any] = {
 }
 
 
-def as_checkpoint(request: HttpRequest) -> inputs.Save:
+def as_checkpoint(request: HttpRequest) -> schemas.Save:
     if len(request.body) > limits.MARKDOWN:
         detail = (
             f"A Markdown note takes {limits.MARKDOWN:,} bytes at most. Keep only current state."
@@ -37,6 +38,6 @@ def as_checkpoint(request: HttpRequest) -> inputs.Save:
     step, kind = (request.GET.get(name) or None for name in QUERY)
     try:
         fields = {"step": step, "kind": kind or reading.kind, "note": reading.note}
-        return inputs.Save.model_validate(fields)
+        return schemas.Save.model_validate(fields)
     except ValidationError as error:
-        raise inputs.refusal_for(error.errors()) from None
+        raise schemas.refusal_for(error.errors()) from None

@@ -9,15 +9,17 @@ from django.http import HttpResponse
 from ninja import Query
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from checkpoints import clock, inputs, limits, search
+from checkpoints import schemas
 from checkpoints.api import documents
 from checkpoints.api.base import AgentRequest, api
 from checkpoints.api.documents import Page, answers
-from checkpoints.errors import Refusal
-from checkpoints.exact_json import raw
-from checkpoints.http import reply
+from checkpoints.common import clock, limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.exact_json import raw
+from checkpoints.common.responses import reply
+from checkpoints.common.text import quoted
 from checkpoints.models import Checkpoint, Event, Payload, Run, Status, find_by
-from checkpoints.text import quoted
+from checkpoints.selectors import search
 from checkpoints.transitions.change import no_such_run
 
 Row = TypeVar("Row", Checkpoint, Event)
@@ -26,7 +28,7 @@ PAGE_BYTES = 16 * 1024 * 1024
 BlankIsAbsent = BeforeValidator(lambda value: value or None)
 
 
-class Paging(inputs.Input):
+class Paging(schemas.Input):
     model_config = ConfigDict(strict=False)
 
     limit: int = Field(50, ge=1, le=limits.PAGE)
@@ -39,12 +41,12 @@ class HistoryQuery(Paging):
 class RunsQuery(Paging):
     cursor: Annotated[UUID | None, BlankIsAbsent] = None
     status: Status | None = None
-    key: inputs.Name | None = None
+    key: schemas.Name | None = None
     claimable: bool = Field(False, description="Only runs that can be claimed now.")
-    q: inputs.Text = Field("", description="Words in the key, the goal or the note.")
+    q: schemas.Text = Field("", description="Words in the key, the goal or the note.")
 
 
-def refuse_unknown(request: AgentRequest, query: inputs.Input) -> None:
+def refuse_unknown(request: AgentRequest, query: schemas.Input) -> None:
     """Ninja drops a query field that it does not know, and a mistyped filter would match all."""
     fields = type(query).model_fields
     if unknown := [name for name in request.GET if name not in fields]:

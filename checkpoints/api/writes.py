@@ -5,22 +5,24 @@ from uuid import UUID
 
 from django.http import HttpResponse
 
-from checkpoints import inputs, keys, leases
+from checkpoints import schemas
 from checkpoints.api import documents, markdown
 from checkpoints.api.base import AgentRequest, api, is_markdown
 from checkpoints.api.documents import answers
-from checkpoints.errors import Refusal
-from checkpoints.exact_json import raw
-from checkpoints.http import reply
+from checkpoints.common import keys
+from checkpoints.common.errors import Refusal
+from checkpoints.common.exact_json import raw
+from checkpoints.common.responses import reply
+from checkpoints.credentials import leases
 from checkpoints.transitions import claim as claiming
 from checkpoints.transitions import ledger, work
 from checkpoints.transitions.calls import Call, Receipt
 
 LONGEST_KEY = 255
-NO_FIELDS = inputs.Nothing()
-NO_RESULT = inputs.Complete()
-BARE_CHECKPOINT = inputs.Save()
-BARE_HEARTBEAT = inputs.Heartbeat()
+NO_FIELDS = schemas.Nothing()
+NO_RESULT = schemas.Complete()
+BARE_CHECKPOINT = schemas.Save()
+BARE_HEARTBEAT = schemas.Heartbeat()
 
 
 def _header(name: str, description: str, *, required: bool) -> dict[str, Any]:
@@ -59,7 +61,7 @@ def _reply(receipt: Receipt, document: object, status: int = 200) -> HttpRespons
 
 
 @api.post("/runs", response=answers({201: documents.StartedRun}), openapi_extra=OPEN)
-def start(request: AgentRequest, body: inputs.Start) -> HttpResponse:
+def start(request: AgentRequest, body: schemas.Start) -> HttpResponse:
     """Open a run as attempt 1. Keep the `lease`: every write to the run needs it."""
     receipt = work.start(_call(request), body)
     return _reply(receipt, documents.of_start(receipt.run, receipt.number), 201)
@@ -71,7 +73,7 @@ def start(request: AgentRequest, body: inputs.Start) -> HttpResponse:
     openapi_extra=markdown.SPEC | {"parameters": [_LEASE, _KEY, *markdown.SPEC["parameters"]]},
 )
 def save_checkpoint(
-    request: AgentRequest, run_id: UUID, body: inputs.Save = BARE_CHECKPOINT
+    request: AgentRequest, run_id: UUID, body: schemas.Save = BARE_CHECKPOINT
 ) -> HttpResponse:
     """Save a point to resume from. A `quick` note updates the last; any other replaces it."""
     original = None
@@ -89,7 +91,7 @@ def save_checkpoint(
     "/runs/{run_id}/heartbeat", response=answers({200: documents.Alive}), openapi_extra=LEASED
 )
 def heartbeat(
-    request: AgentRequest, run_id: UUID, body: inputs.Heartbeat = BARE_HEARTBEAT
+    request: AgentRequest, run_id: UUID, body: schemas.Heartbeat = BARE_HEARTBEAT
 ) -> HttpResponse:
     """Say that the worker is alive. Every other write says so too."""
     receipt = work.heartbeat(_call(request, run_id), run_id, body.next_within)
@@ -103,7 +105,7 @@ def heartbeat(
     response=answers({200: documents.Cleared, 201: documents.Cleared}),
     openapi_extra=LEASED,
 )
-def begin_effect(request: AgentRequest, run_id: UUID, body: inputs.Begin) -> HttpResponse:
+def begin_effect(request: AgentRequest, run_id: UUID, body: schemas.Begin) -> HttpResponse:
     """Ask before acting. Act only on `proceed: true`, and pass `idempotency_key` on."""
     clearance = ledger.begin(_call(request, run_id), run_id, body)
     if clearance.refusal:
@@ -120,14 +122,14 @@ def begin_effect(request: AgentRequest, run_id: UUID, body: inputs.Begin) -> Htt
     response=answers({200: documents.EffectOut}),
     openapi_extra=LEASED,
 )
-def finish_effect(request: AgentRequest, run_id: UUID, body: inputs.Finish) -> HttpResponse:
+def finish_effect(request: AgentRequest, run_id: UUID, body: schemas.Finish) -> HttpResponse:
     """Report an outcome. Any lease that the run ever issued may report `done`, at any time."""
     receipt = ledger.finish(_call(request, run_id), run_id, body)
     return _reply(receipt, documents.of_effect(ledger.line(receipt.run, body.name)))
 
 
 @api.post("/runs/{run_id}/stop", response=answers({200: documents.RunOut}), openapi_extra=LEASED)
-def stop(request: AgentRequest, run_id: UUID, body: inputs.Stop) -> HttpResponse:
+def stop(request: AgentRequest, run_id: UUID, body: schemas.Stop) -> HttpResponse:
     """Stop the run and tell people. It goes on only after a person approves."""
     receipt = work.stop(_call(request, run_id), run_id, body)
     return _reply(receipt, documents.of_run(receipt.run))
@@ -137,7 +139,7 @@ def stop(request: AgentRequest, run_id: UUID, body: inputs.Stop) -> HttpResponse
     "/runs/{run_id}/complete", response=answers({200: documents.RunOut}), openapi_extra=LEASED
 )
 def complete(
-    request: AgentRequest, run_id: UUID, body: inputs.Complete = NO_RESULT
+    request: AgentRequest, run_id: UUID, body: schemas.Complete = NO_RESULT
 ) -> HttpResponse:
     """Close the run as done."""
     receipt = work.complete(_call(request, run_id), run_id, body)
@@ -145,7 +147,7 @@ def complete(
 
 
 @api.post("/runs/{run_id}/claim", response=answers({200: documents.ClaimedRun}), openapi_extra=OPEN)
-def claim(request: AgentRequest, run_id: UUID, body: inputs.Nothing = NO_FIELDS) -> HttpResponse:
+def claim(request: AgentRequest, run_id: UUID, body: schemas.Nothing = NO_FIELDS) -> HttpResponse:
     """Use an approval: take the next attempt, a new lease, and all that was saved."""
     receipt = claiming.claim(_call(request), run_id)
     return _reply(receipt, documents.of_claim(receipt.run, receipt.number))

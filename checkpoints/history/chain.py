@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from checkpoints import exact_json, keys
+from checkpoints.common import exact_json, keys
 from checkpoints.models import Event, Installation, Run
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Model, Q
 
-from checkpoints import clock, exact_json
+from checkpoints.common import clock, exact_json
 from checkpoints.history import verify
 from checkpoints.models import Event, Installation, Run, Tombstone
 

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.db.models import Model, signals
 from django.dispatch import Signal
 
-from checkpoints import clock, keys
+from checkpoints.common import clock, keys
 from checkpoints.history import chain
 from checkpoints.models import Installation
 

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import Exists, Max, OuterRef, Q
 
-from checkpoints import invisible, keys
+from checkpoints.common import invisible, keys
 from checkpoints.history import chain
 from checkpoints.models import (
     Checkpoint,

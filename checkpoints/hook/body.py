@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
-from checkpoints import exact_json, limits
-from checkpoints.errors import Refusal
+from checkpoints.common import exact_json, limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import decoded, quoted
 from checkpoints.hook import multipart
-from checkpoints.text import decoded, quoted
 
 Pairs = list[tuple[str, object]]
 

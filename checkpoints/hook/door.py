@@ -8,14 +8,16 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 from pydantic import ValidationError
 
-from checkpoints import exact_json, inputs, tokens
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import exact_json
+from checkpoints.common.errors import Refusal
+from checkpoints.common.responses import reply
+from checkpoints.common.text import cut, decoded, storable
+from checkpoints.credentials import tokens
 from checkpoints.hook import body, fields, handling, instructions, replies
 from checkpoints.hook.fields import Fields
 from checkpoints.hook.instructions import Instruction
-from checkpoints.http import reply
 from checkpoints.models import Agent, HookMessage, Run, Token
-from checkpoints.text import cut, decoded, storable
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +62,7 @@ def receive(agent: Agent, request: HttpRequest) -> HttpResponse:
     except Refusal as refusal:
         status, document = _refused(refusal, agent, instruction)
     except ValidationError as error:
-        status, document = _refused(inputs.refusal_for(error.errors()), agent, instruction)
+        status, document = _refused(schemas.refusal_for(error.errors()), agent, instruction)
     if soft and status == 409:
         status = 200
     _log(agent, request, instruction, status, document)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from checkpoints import exact_json, limits
-from checkpoints.errors import Refusal
+from checkpoints.common import exact_json, limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import quoted
 from checkpoints.hook.body import Pairs
-from checkpoints.text import quoted
 
 Fields = dict[str, Any]
 

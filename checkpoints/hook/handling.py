@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from django.db import transaction
 from django.db.models import QuerySet
 
-from checkpoints import exact_json, inputs, keys, progress
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import exact_json, keys
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import quoted
 from checkpoints.hook import fields
 from checkpoints.hook.instructions import OPENING, Instruction
 from checkpoints.models import Agent, Effect, IdempotencyRecord, Run, find_by
-from checkpoints.text import quoted
+from checkpoints.rules import progress
 from checkpoints.transitions import calls, claim, ledger, work
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import locked
@@ -68,7 +70,7 @@ def _open_or_lock(call: Call, instruction: Instruction) -> tuple[Run, bool]:
     if instruction.event not in OPENING or instruction.attempt != 1 or not instruction.key:
         raise _unknown(instruction)
     state = instruction.state if instruction.event == "start" else None
-    start = inputs.Start(
+    start = schemas.Start(
         goal=instruction.goal or instruction.key, key=instruction.key, state=state or None
     )
     try:
@@ -95,13 +97,13 @@ def _save(call: Call, run: Run, instruction: Instruction, is_new: bool) -> None:
     # A start has just stored its state as the run's input.
     if instruction.state and not (is_new and instruction.event == "start"):
         state = _changed_state(run, instruction.state)
-    note = inputs.Note(**instruction.note) if instruction.note else None
+    note = schemas.Note(**instruction.note) if instruction.note else None
     if instruction.event == "checkpoint":
-        save = inputs.Save(step=instruction.step, state=state, note=note)
+        save = schemas.Save(step=instruction.step, state=state, note=note)
         work.save_checkpoint(call, run.id, save)
     # A flow that has lost the run can still report an effect, so its note is skipped, not refused.
     elif (state or note) and calls.holds(call, run):
-        save = inputs.Save(step=instruction.step, kind="quick", state=state, note=note)
+        save = schemas.Save(step=instruction.step, kind="quick", state=state, note=note)
         work.save_checkpoint(call, run.id, save)
 
 
@@ -122,19 +124,19 @@ def _act(call: Call, run: Run, instruction: Instruction) -> ledger.Clearance | N
             work.heartbeat(call, run.id)
         case "effect_begin":
             args = _args(run, instruction)
-            begin = inputs.Begin(name=name, step=instruction.step, summary=summary, args=args)
+            begin = schemas.Begin(name=name, step=instruction.step, summary=summary, args=args)
             return ledger.begin(call, run.id, begin)
         case "effect_done" | "effect_failed":
             outcome = instruction.event.removeprefix("effect_")
             report = {"name": name, "outcome": outcome, "result": instruction.result or None}
-            ledger.finish(call, run.id, inputs.Finish.model_validate(report))
+            ledger.finish(call, run.id, schemas.Finish.model_validate(report))
         case "stop":
             proposal = {"name": name, "summary": summary, "args": instruction.args or None}
             stop = {"reason": instruction.reason, "detail": instruction.detail}
             more = {"not_before": instruction.not_before, "proposed": [proposal] if name else []}
-            work.stop(call, run.id, inputs.Stop.model_validate(stop | more))
+            work.stop(call, run.id, schemas.Stop.model_validate(stop | more))
         case "complete":
-            work.complete(call, run.id, inputs.Complete())
+            work.complete(call, run.id, schemas.Complete())
     return None
 
 

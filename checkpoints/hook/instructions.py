@@ -10,21 +10,22 @@ from uuid import UUID
 
 from pydantic import TypeAdapter, ValidationError
 
-from checkpoints import inputs, limits
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import quoted
 from checkpoints.hook import times
 from checkpoints.hook.fields import Fields, as_lines, as_text, merged, word
-from checkpoints.text import quoted
 
 OPENING = ["checkpoint", "start"]
 ABOUT_AN_EFFECT = ["effect_begin", "effect_done", "effect_failed"]
 EVENTS = [*OPENING, "heartbeat", *ABOUT_AN_EFFECT, "stop", "complete", "claim"]
-REASONS = get_args(inputs.AgentReason)
+REASONS = get_args(schemas.AgentReason)
 
-_NOTE = {name: default for name, default in inputs.Note().model_dump().items() if name != "goal"}
+_NOTE = {name: default for name, default in schemas.Note().model_dump().items() if name != "goal"}
 _YES = ("1", "true", "yes", "on")
 _NO = ("0", "false", "no", "off")
-_NAME = TypeAdapter(inputs.Name)
+_NAME = TypeAdapter(schemas.Name)
 # One letter can be typed as up to four code points.
 _LONGEST_TYPED_NAME = 4 * limits.NAME
 
@@ -129,7 +130,7 @@ class _Rest:
         try:
             return _NAME.validate_python(text)
         except ValidationError as error:
-            raise inputs.refusal_for({**e, "loc": [name]} for e in error.errors()) from None
+            raise schemas.refusal_for({**e, "loc": [name]} for e in error.errors()) from None
 
     def group(self, name: str) -> Fields:
         if not isinstance(self.fields.get(name), dict):

@@ -7,9 +7,9 @@ from django.core.exceptions import SuspiciousOperation
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.http.multipartparser import MultiPartParser, MultiPartParserError
 
-from checkpoints import limits
-from checkpoints.errors import Refusal
-from checkpoints.text import decoded, quoted
+from checkpoints.common import limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import decoded, quoted
 
 # Latin-1 maps each byte to one character, so the bytes can be had back and decoded as any body is.
 _BYTES = "latin-1"

@@ -1,13 +1,14 @@
 """The flat reply. The same names are always there, so that later steps can be mapped to them."""
 
-from checkpoints import exact_json, progress
-from checkpoints.errors import Refusal
+from checkpoints.common import exact_json
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import cut
+from checkpoints.credentials.leases import NO_ATTEMPT
 from checkpoints.hook.fields import Fields, flattened
 from checkpoints.hook.handling import Handled
 from checkpoints.hook.instructions import Instruction
-from checkpoints.leases import NO_ATTEMPT
 from checkpoints.models import EventType, Run
-from checkpoints.text import cut
+from checkpoints.rules import progress
 
 # Zapier shows no more of a message than this.
 LONGEST = 250

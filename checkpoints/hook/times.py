@@ -5,8 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from checkpoints.errors import Refusal
-from checkpoints.text import quoted
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import quoted
 
 _UNIX = re.compile(r"[0-9]{9,11}(\.[0-9]+)?")
 _RFC_3339 = re.compile(r"(\d{4}-\d\d-\d\d)[T ]+(\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?)(.*)")

@@ -6,7 +6,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from checkpoints import invisible, limits
+from checkpoints.common import invisible, limits
 
 TIMEOUT = [MinValueValidator(limits.MIN_TIMEOUT), MaxValueValidator(limits.MAX_TIMEOUT)]
 

@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models.functions import Coalesce
 from django.db.models.lookups import Exact
 
-from checkpoints import invisible
+from checkpoints.common import invisible
 
 Row = TypeVar("Row", bound=models.Model)
 

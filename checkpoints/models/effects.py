@@ -4,7 +4,7 @@ from uuid import uuid5
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import exact_json, invisible, keys, limits
+from checkpoints.common import exact_json, invisible, keys, limits
 from checkpoints.models.base import plain_form
 from checkpoints.models.runs import Run
 

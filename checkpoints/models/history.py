@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import keys, limits
+from checkpoints.common import keys, limits
 from checkpoints.models.agents import Agent
 from checkpoints.models.base import AppendOnly, plain_form
 from checkpoints.models.runs import Run

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from checkpoints import keys, limits
+from checkpoints.common import keys, limits
 from checkpoints.models.agents import Agent
 from checkpoints.models.base import AppendOnly, plain_form, time_ordered_id
 

@@ -4,8 +4,9 @@ from django import template
 from django.utils import formats, timezone
 from django.utils.html import format_html
 
-from checkpoints import clock, policy, text
 from checkpoints.admin import values
+from checkpoints.common import clock, text
+from checkpoints.rules import policy
 
 register = template.Library()
 

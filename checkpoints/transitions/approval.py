@@ -1,9 +1,9 @@
 """Approving. Only the admin may import this module, and import-linter holds us to that."""
 
-from checkpoints import policy, progress, quorum
-from checkpoints.errors import DecisionRefused
+from checkpoints.common.errors import DecisionRefused
+from checkpoints.common.text import listed, quoted
 from checkpoints.models import Decision, Effect, EventType, Run, Status
-from checkpoints.text import listed, quoted
+from checkpoints.rules import policy, progress, quorum
 from checkpoints.transitions import decisions, states
 from checkpoints.transitions.decisions import Review
 

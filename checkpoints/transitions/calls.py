@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.db import IntegrityError
 
-from checkpoints.errors import Refusal
-from checkpoints.leases import NO_ATTEMPT
+from checkpoints.common.errors import Refusal
+from checkpoints.credentials.leases import NO_ATTEMPT
 from checkpoints.models import Agent, IdempotencyRecord, Run, Status
 from checkpoints.transitions.change import Change, changing
 

@@ -10,11 +10,12 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from checkpoints import clock, facts, rows
-from checkpoints.errors import Refusal
+from checkpoints.common import clock, plain_sql
+from checkpoints.common.errors import Refusal
+from checkpoints.common.signals import outbox_filled
 from checkpoints.history import chain
 from checkpoints.models import Agent, Effect, Event, EventType, Run, Status
-from checkpoints.signals import outbox_filled
+from checkpoints.selectors import alert_facts
 
 logger = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ def locked(*, skip_locked: bool = False) -> QuerySet[Run]:
 def changing(run_id: UUID, actor: str, agent: Agent | None = None) -> Iterator[Change]:
     """With `agent`, any other agent's run is as good as missing."""
     with transaction.atomic():
-        found = rows.lock_one(Run, id=run_id)
+        found = plain_sql.lock_one(Run, id=run_id)
         if found is None:
             raise no_such_run(run_id)
         run, now = found
@@ -99,7 +100,7 @@ def no_such_run(run_id: UUID) -> Refusal:
 def commit(changes: Sequence[Change]) -> None:
     """Write the changes, inside the transaction that holds their runs' locks."""
     announced = [c.run for c in changes if any(type in _ANNOUNCED for type, _ in c.events)]
-    facts_by_run = facts.of_runs(announced) if announced else {}
+    facts_by_run = alert_facts.of_runs(announced) if announced else {}
     events, writes = [], []
     for change in changes:
         run = change.run
@@ -115,9 +116,9 @@ def commit(changes: Sequence[Change]) -> None:
                 event.stop_reason, event.stop_agent_id = run.reason, run.agent_id
             events.append(event)
         if columns := change.changed_columns():
-            writes.append(rows.update(run, columns))
-        writes += map(rows.insert, change.rows)
-    rows.write([*writes, *map(rows.insert, events)])
+            writes.append(plain_sql.update(run, columns))
+        writes += map(plain_sql.insert, change.rows)
+    plain_sql.write([*writes, *map(plain_sql.insert, events)])
     if announced:
         transaction.on_commit(lambda: _announce(events))
 

@@ -4,10 +4,10 @@ from uuid import UUID
 
 from django.db.models import Max, Q
 
-from checkpoints import policy, progress, quorum
-from checkpoints.errors import Refusal
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import rfc3339
 from checkpoints.models import Effect, EventType, Run, Status
-from checkpoints.text import rfc3339
+from checkpoints.rules import policy, progress, quorum
 from checkpoints.transitions import calls, clock_steps, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import RUNHOLD, Change, changing

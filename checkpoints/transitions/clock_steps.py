@@ -10,10 +10,10 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef
 
 from checkpoints import liveness
-from checkpoints.errors import Refusal
+from checkpoints.common.errors import Refusal
+from checkpoints.common.signals import clock_set_back
 from checkpoints.history import installation
 from checkpoints.models import Decision, Pulse, Run, Status
-from checkpoints.signals import clock_set_back
 from checkpoints.transitions import states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 

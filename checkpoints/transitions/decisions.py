@@ -8,10 +8,11 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 
-from checkpoints import exact_json, keys, policy
-from checkpoints.errors import DecisionRefused
+from checkpoints.common import exact_json, keys
+from checkpoints.common.errors import DecisionRefused
+from checkpoints.common.text import listed, quoted
 from checkpoints.models import Decision, Effect, EventType, Reason, Run, Status
-from checkpoints.text import listed, quoted
+from checkpoints.rules import policy
 from checkpoints.transitions import restore, states
 from checkpoints.transitions.change import Change, changing
 

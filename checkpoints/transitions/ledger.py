@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from checkpoints import exact_json, inputs, invisible, limits
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import exact_json, invisible, limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import quoted
 from checkpoints.models import Effect, EventType, Reason, Run, Status, find_by
-from checkpoints.text import quoted
 from checkpoints.transitions import calls, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import Change, changing
@@ -24,7 +25,7 @@ class Clearance:
     refusal: Refusal | None = None
 
 
-def begin(call: Call, run_id: UUID, request: inputs.Begin) -> Clearance:
+def begin(call: Call, run_id: UUID, request: schemas.Begin) -> Clearance:
     """Clear the holder to perform an effect, or tell it that the effect is done."""
     args = exact_json.stored(request.args)
 
@@ -62,7 +63,7 @@ def _values(effect: Effect) -> dict[str, object]:
     return {"summary": effect.summary, "args": exact_json.raw(effect.args)}
 
 
-def _report_other_args(change: Change, effect: Effect, request: inputs.Proposal) -> str:
+def _report_other_args(change: Change, effect: Effect, request: schemas.Proposal) -> str:
     """Put both sets of arguments before people, and give the sentence that tells them."""
     effect.other_summary, effect.other_args = request.summary, exact_json.stored(request.args)
     asked = {"summary": request.summary, "args": exact_json.raw(effect.other_args)}
@@ -114,7 +115,7 @@ def _begin_again(call: Call, receipt: Receipt, name: str) -> Clearance:
         return Clearance(True, effect)
 
 
-def finish(call: Call, run_id: UUID, request: inputs.Finish) -> Receipt:
+def finish(call: Call, run_id: UUID, request: schemas.Finish) -> Receipt:
     """Record an outcome. Any lease that the run ever issued may report one, at any time."""
     result = exact_json.stored(request.result)
 
@@ -196,7 +197,7 @@ def _void_approval(change: Change, effect: Effect) -> None:
         states.lapse(change, "voided", why)
 
 
-def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
+def propose(change: Change, proposals: Sequence[schemas.Proposal]) -> None:
     """Put effects before the approver. One that has begun, or is done, stays as it is."""
     if not proposals:
         return
@@ -224,7 +225,7 @@ def propose(change: Change, proposals: Sequence[inputs.Proposal]) -> None:
         )
 
 
-def _lines(run: Run, proposals: Sequence[inputs.Proposal]) -> list[Effect]:
+def _lines(run: Run, proposals: Sequence[schemas.Proposal]) -> list[Effect]:
     """As `line`, for any number of proposals in one query."""
     exact = {effect.name: effect for effect in run.effects.all()}
     alike = {effect.plain_name or effect.name: effect for effect in exact.values()}

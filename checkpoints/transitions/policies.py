@@ -2,9 +2,10 @@
 
 from django.db import transaction
 
-from checkpoints import keys, policy
+from checkpoints.common import keys
 from checkpoints.history import installation
 from checkpoints.models import Agent, Status
+from checkpoints.rules import policy
 from checkpoints.transitions import states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from checkpoints import exact_json, invisible
+from checkpoints.common import exact_json, invisible
 from checkpoints.history import installation, verify
 from checkpoints.models import Event, Run, Status, Tombstone
 from checkpoints.transitions.change import locked

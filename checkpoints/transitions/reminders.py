@@ -5,10 +5,10 @@ from uuid import UUID
 
 from django.contrib.auth.models import User
 
-from checkpoints import policy
-from checkpoints.errors import DecisionRefused
+from checkpoints.common.errors import DecisionRefused
+from checkpoints.common.text import duration
 from checkpoints.models import EventType, Status
-from checkpoints.text import duration
+from checkpoints.rules import policy
 from checkpoints.transitions.change import Change, changing
 
 # Each alert can cost a task in Zapier, and a small plan has 750 a month.

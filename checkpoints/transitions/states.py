@@ -2,8 +2,8 @@
 
 from datetime import datetime, timedelta
 
-from checkpoints import policy, quorum
 from checkpoints.models import Effect, EventType, Status
+from checkpoints.rules import policy, quorum
 from checkpoints.transitions.change import Change
 
 

@@ -9,8 +9,8 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError, transaction
 
 from checkpoints import liveness
+from checkpoints.common.text import duration
 from checkpoints.models import Pulse, Reason, Run, Status
-from checkpoints.text import duration
 from checkpoints.transitions import clock_steps, reminders, states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 

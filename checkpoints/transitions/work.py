@@ -6,16 +6,18 @@ from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
-from checkpoints import clock, exact_json, inputs, invisible, keys, limits, policy, progress
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import clock, exact_json, invisible, keys, limits
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import listed, quoted
 from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status, find_by
-from checkpoints.text import listed, quoted
+from checkpoints.rules import policy, progress
 from checkpoints.transitions import calls, ledger, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import Change, commit
 
 
-def start(call: Call, request: inputs.Start, *, via_hook: bool = False) -> Receipt:
+def start(call: Call, request: schemas.Start, *, via_hook: bool = False) -> Receipt:
     def first_time() -> Receipt:
         try:
             with transaction.atomic():
@@ -33,7 +35,7 @@ def start(call: Call, request: inputs.Start, *, via_hook: bool = False) -> Recei
     return calls.once(call, first_time)
 
 
-def _open(call: Call, request: inputs.Start, via_hook: bool) -> Run:
+def _open(call: Call, request: schemas.Start, via_hook: bool) -> Run:
     now = clock.now()
     run = Run(
         agent=call.agent,
@@ -85,7 +87,7 @@ def _narrowing(agent: Agent, usernames: list[str] | None) -> list[int] | None:
 
 
 def save_checkpoint(
-    call: Call, run_id: UUID, request: inputs.Save, markdown: bytes | None = None
+    call: Call, run_id: UUID, request: schemas.Save, markdown: bytes | None = None
 ) -> tuple[Receipt, Checkpoint]:
     # Encoded before the lock is taken: these can be megabytes.
     result, state = exact_json.stored(request.result), exact_json.stored(request.state)
@@ -131,7 +133,7 @@ def save_checkpoint(
     return receipt, saved[0]
 
 
-def _attach_note(checkpoint: Checkpoint, given: inputs.Note) -> None:
+def _attach_note(checkpoint: Checkpoint, given: schemas.Note) -> None:
     note = given.model_dump(exclude_unset=True)
     if checkpoint.kind == Checkpoint.Kind.QUICK:
         note = json.loads(progress.note_of(checkpoint.run) or "{}") | note
@@ -156,7 +158,7 @@ def heartbeat(call: Call, run_id: UUID, next_within: int | None = None) -> Recei
     return calls.perform(call, run_id, act)
 
 
-def stop(call: Call, run_id: UUID, request: inputs.Stop) -> Receipt:
+def stop(call: Call, run_id: UUID, request: schemas.Stop) -> Receipt:
     def act(change: Change) -> int:
         calls.require_hold(call, change)
         ledger.propose(change, request.proposed)
@@ -166,7 +168,7 @@ def stop(call: Call, run_id: UUID, request: inputs.Stop) -> Receipt:
     return calls.perform(call, run_id, act)
 
 
-def complete(call: Call, run_id: UUID, request: inputs.Complete) -> Receipt:
+def complete(call: Call, run_id: UUID, request: schemas.Complete) -> Receipt:
     result = exact_json.stored(request.result)
 
     def act(change: Change) -> int:

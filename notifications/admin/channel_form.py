@@ -4,8 +4,9 @@ from django import forms
 from django.core.exceptions import ValidationError
 
 from checkpoints.models import EventType
-from notifications import messages, transports
+from notifications import transports
 from notifications.models import APPROVERS, Channel
+from notifications.rendering import messages
 
 WORDING_HELP = (
     "Optional. A Jinja2 template for the text between the title and the link. "

@@ -11,13 +11,14 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
-from checkpoints import access
+from checkpoints.admin.pages import page, route
 from checkpoints.models.base import time_ordered_id
-from checkpoints.pages import page, route
-from notifications import messages as alerts
-from notifications import outbox, transports
+from checkpoints.selectors import visibility
+from notifications import transports
 from notifications.admin.channel_form import ChannelForm
+from notifications.delivery import outbox
 from notifications.models import APPROVERS, Channel, Delivery
+from notifications.rendering import messages as alerts
 from notifications.transports import email, webhook
 from notifications.transports.base import Parcel, Result
 
@@ -126,7 +127,7 @@ def send_a_test(request: HttpRequest, channel_id: int) -> HttpResponse:
     channel = _editable(request, channel_id)
     transport, recipients = transports.named(channel.kind), [""]
     if transport is email.TRANSPORT:
-        own = access.person_of(request).email
+        own = visibility.person_of(request).email
         recipients = [own if to == APPROVERS else to for to in email.targets(channel)][:3]
     for recipient in recipients:
         parcel = Parcel(f"msg_{time_ordered_id().hex}", channel, alerts.example(), recipient)

@@ -14,9 +14,9 @@ from django.utils.html import format_html
 from django.utils.timezone import localtime
 from django.views.decorators.http import require_POST
 
-from checkpoints import access
-from checkpoints.pages import ReadOnly, route
-from notifications import outcomes
+from checkpoints.admin.pages import ReadOnly, route
+from checkpoints.selectors import visibility
+from notifications.delivery import retries
 from notifications.models import Delivery, DeliveryAttempt, Follower
 
 LOOKS = {"sent": "approved", "pending": "stopped", "failed": "doubt"}
@@ -59,7 +59,7 @@ class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
 
     @admin.action(description="Retry now", permissions=["retry"])
     def retry_now(self, request: HttpRequest, queryset: QuerySet[Delivery]) -> None:
-        chosen, retried = queryset.count(), outcomes.retry_now(queryset)
+        chosen, retried = queryset.count(), retries.retry_now(queryset)
         if retried:
             messages.success(request, f"{retried} will be sent again now.")
         if retried < chosen:
@@ -97,8 +97,8 @@ class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
 
 @require_POST
 def follow(request: HttpRequest, run_id: UUID) -> HttpResponse:
-    person = access.person_of(request)
-    run = get_object_or_404(access.runs_seen_by(person), id=run_id)
+    person = visibility.person_of(request)
+    run = get_object_or_404(visibility.runs_seen_by(person), id=run_id)
     if request.POST.get("follow") == "yes":
         Follower.objects.get_or_create(run=run, person=person)
         messages.success(request, f"{person.email} will hear of the decision and the completion.")

@@ -2,7 +2,7 @@
 
 from django.db import migrations, models
 
-import checkpoints.clock
+import checkpoints.common.clock
 
 
 class Migration(migrations.Migration):
@@ -14,21 +14,21 @@ class Migration(migrations.Migration):
         migrations.AlterField(
             model_name="channel",
             name="created_at",
-            field=models.DateTimeField(default=checkpoints.clock.now),
+            field=models.DateTimeField(default=checkpoints.common.clock.now),
         ),
         migrations.AlterField(
             model_name="channel",
             name="ready_at",
-            field=models.DateTimeField(default=checkpoints.clock.now),
+            field=models.DateTimeField(default=checkpoints.common.clock.now),
         ),
         migrations.AlterField(
             model_name="delivery",
             name="created_at",
-            field=models.DateTimeField(default=checkpoints.clock.now),
+            field=models.DateTimeField(default=checkpoints.common.clock.now),
         ),
         migrations.AlterField(
             model_name="delivery",
             name="due_at",
-            field=models.DateTimeField(default=checkpoints.clock.now),
+            field=models.DateTimeField(default=checkpoints.common.clock.now),
         ),
     ]

@@ -14,12 +14,13 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ValidationError
 
-from checkpoints import clock
-from checkpoints.text import cut, storable
-from notifications import outbound, wording
-from notifications.masking import MASK, mask
-from notifications.messages import Message
+from checkpoints.common import clock
+from checkpoints.common.text import cut, storable
 from notifications.models import Channel
+from notifications.net import outbound
+from notifications.rendering import wording
+from notifications.rendering.masking import MASK, mask
+from notifications.rendering.messages import Message
 
 LONGEST_REPLY = 200
 LONGEST_WAIT = 24 * 3600

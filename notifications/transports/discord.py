@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from checkpoints.text import cut
-from notifications import outbound
+from checkpoints.common.text import cut
+from notifications.net import outbound
+from notifications.rendering.wording import Worded
 from notifications.transports.base import Outcome, Parcel, Result, Transport, bounded_wait
-from notifications.wording import Worded
 
 CONTENT = 2000
 SUPPRESS_EMBEDS = 4

@@ -13,9 +13,9 @@ from django.core.mail import EmailMultiAlternatives
 from django.core.mail.backends import smtp
 from django.core.validators import validate_email
 
-from notifications import messages, wording
-from notifications.cutoff import Cutoff
 from notifications.models import APPROVERS, Channel
+from notifications.net.deadlines import Deadline
+from notifications.rendering import messages, wording
 from notifications.transports.base import Outcome, Parcel, Result, Transport
 
 
@@ -103,12 +103,12 @@ def _refused(code: int, reply: bytes | str) -> Outcome:
 
 
 def _hand_over(mail: EmailMultiAlternatives) -> None:
-    with Cutoff() as cutoff:
+    with Deadline() as deadline:
 
         class Watched(smtplib.SMTP):
             def _get_socket(self, *args: Any) -> socket.socket:
                 connection: socket.socket = super()._get_socket(*args)  # type: ignore[misc]
-                cutoff.watch(connection)
+                deadline.watch(connection)
                 return connection
 
         class WatchedSSL(smtplib.SMTP_SSL, Watched):

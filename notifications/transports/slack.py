@@ -2,10 +2,10 @@
 
 import re
 
-from notifications import outbound
-from notifications.messages import Message
+from notifications.net import outbound
+from notifications.rendering.messages import Message
+from notifications.rendering.wording import Worded
 from notifications.transports.base import Outcome, Parcel, Result, Transport
-from notifications.wording import Worded
 
 HEADER = 150
 SECTION = 3000

@@ -1,9 +1,9 @@
 """Microsoft Teams, through a Workflows trigger that takes an Adaptive Card."""
 
-from checkpoints.text import cut
-from notifications import outbound
+from checkpoints.common.text import cut
+from notifications.net import outbound
+from notifications.rendering.wording import Worded
 from notifications.transports.base import Outcome, Parcel, Result, Transport
-from notifications.wording import Worded
 
 # Teams takes about 28 KB, and a character can need twelve bytes as JSON.
 LONGEST = 2000

@@ -7,12 +7,12 @@ from datetime import timedelta
 
 from standardwebhooks import Webhook as Signer
 
-from checkpoints import clock
-from checkpoints.text import cut, rfc3339
-from notifications.messages import Message
+from checkpoints.common import clock
+from checkpoints.common.text import cut, rfc3339
 from notifications.models import Channel
+from notifications.rendering.messages import Message
+from notifications.rendering.wording import Worded
 from notifications.transports.base import Outcome, Parcel, Transport
-from notifications.wording import Worded
 
 OVERLAP = timedelta(hours=24)
 

@@ -16,7 +16,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
-from checkpoints import access
+from checkpoints.selectors import visibility
 
 
 def is_owed(request: HttpRequest) -> bool:
@@ -34,7 +34,7 @@ def ask(request: HttpRequest) -> HttpResponse:
 @user_passes_test(lambda user: user.is_active and user.is_staff)
 def two_step(request: HttpRequest) -> HttpResponse:
     """Sets an authenticator up, asks for its code, or switches it off."""
-    person = access.person_of(request)
+    person = visibility.person_of(request)
     device = TOTPDevice.objects.filter(user=person).order_by("-confirmed", "id").first()
     owed, error = is_owed(request), ""
     if request.method == "POST" and device:

@@ -7,7 +7,7 @@ from django.core.cache import cache
 from django.http import HttpResponse, HttpResponseRedirect
 from django.urls import path
 
-from checkpoints import keys
+from checkpoints.common import keys
 from runhold.accounts.two_step import two_step
 
 # Counted in each web process, so that the form cannot be used to flood an inbox.

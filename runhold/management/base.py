@@ -8,7 +8,7 @@ from django.core.management import BaseCommand, CommandError
 from django.db import transaction
 
 from checkpoints.history.installation import actor
-from runhold import installation
+from runhold import startup
 
 
 class InstalledCommand(BaseCommand):
@@ -29,7 +29,7 @@ class InstalledCommand(BaseCommand):
             actor.reset(before)
 
     def prepare(self) -> None:
-        installation.prepare()
+        startup.prepare()
 
 
 @contextmanager

@@ -16,13 +16,13 @@ import django
 from django.conf import settings
 
 from runhold.handler import Handler
-from runhold.serve.pulse import WebPulse
+from runhold.serve.hearing import WebPulse
 from runhold.serve.scheduler import Scheduler
 from runhold.serve.wsgi import IN_MEMORY_BYTES, Environ, Reply
 
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+AsgiMessage = dict[str, Any]
+Receive = Callable[[], Awaitable[AsgiMessage]]
+Send = Callable[[AsgiMessage], Awaitable[None]]
 
 UPLOAD_SECONDS = 120
 
@@ -34,7 +34,7 @@ class AsgiAdapter:
         # Imported now, or the first caller would wait half a second for the views.
         import_module(settings.ROOT_URLCONF)
 
-    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: AsgiMessage, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
         environ = _environ(scope)
@@ -87,7 +87,7 @@ async def _hang_up(send: Send) -> None:
     await send({"type": "http.response.body"})
 
 
-def _environ(scope: Message) -> Environ:
+def _environ(scope: AsgiMessage) -> Environ:
     # Under a base URL with a path, some proxies strip that path and some pass it on.
     path, prefix = scope["path"], settings.FORCE_SCRIPT_NAME
     if prefix and f"{path}/".startswith(f"{prefix}/"):

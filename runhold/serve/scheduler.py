@@ -14,7 +14,7 @@ from django.db import connection
 from runhold import errors
 from runhold.handler import Request
 from runhold.serve import wsgi
-from runhold.serve.pulse import WebPulse
+from runhold.serve.hearing import WebPulse
 from runhold.serve.thread_pool import QueueTimeout, ThreadPool
 from runhold.serve.wsgi import Application, Environ, Reply
 

@@ -42,7 +42,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def load(self) -> Callable[..., object]:
         from runhold.serve import lock_timeouts
         from runhold.serve.asgi import AsgiAdapter
-        from runhold.serve.pulse import WebPulse
+        from runhold.serve.hearing import WebPulse
 
         sys.setswitchinterval(GIL_SWITCH_SECONDS)
         lock_timeouts.install()

@@ -7,7 +7,7 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from checkpoints import tokens
+from checkpoints.credentials import tokens
 from checkpoints.models import Checkpoint, Decision, Event, Run, Token
 from notifications import transports
 from tests.support.alerts import add_channel, deliver

@@ -6,8 +6,8 @@ from ipaddress import ip_network
 import pytest
 from urllib3.connection import HTTPConnection
 
-from notifications import outbound
 from notifications.models import DeliveryAttempt
+from notifications.net import outbound
 from tests.support.alerts import add_channel, deliver
 from tests.support.doors import ok
 
@@ -68,7 +68,7 @@ def stop_calling_our_adapter(monkeypatch):
 @pytest.mark.parametrize("library_change", [rename_the_private_method, stop_calling_our_adapter])
 def test_if_the_guard_does_not_run_nothing_is_dialled(guarded, monkeypatch, library_change):
     library_change(monkeypatch)
-    monkeypatch.setattr("notifications.cutoff.SECONDS", 1)
+    monkeypatch.setattr("notifications.net.deadlines.SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         with pytest.raises(outbound.Unreachable, match="address guard did not run"):
             outbound.request("POST", f"http://127.0.0.1:{listener.getsockname()[1]}/in")

@@ -11,7 +11,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from checkpoints.models import Event
-from notifications import outbox, sender
+from notifications.delivery import outbox, sender
 from notifications.models import Channel, Delivery, DeliveryAttempt
 from notifications.transports import webhook
 from tests.support.alerts import add_channel, deliver
@@ -199,7 +199,7 @@ def endless_body(handler):
 
 @pytest.mark.parametrize("manner", ["hang", "drip", "endless"])
 def test_a_call_is_bounded_in_time_and_size(stopped, receiver, monkeypatch, manner):
-    monkeypatch.setattr("notifications.cutoff.SECONDS", 15 if manner == "endless" else 0.5)
+    monkeypatch.setattr("notifications.net.deadlines.SECONDS", 15 if manner == "endless" else 0.5)
     add_channel("webhook", receiver.url)
     receiver.script = [
         {"hang": receiver.hang, "drip": drip_headers, "endless": endless_body}[manner]

@@ -5,8 +5,8 @@ import re
 import pytest
 from slack_sdk.models.blocks import Block
 
-from notifications.masking import mask
 from notifications.models import DeliveryAttempt
+from notifications.rendering.masking import mask
 from tests.support.alerts import add_channel, deliver
 from tests.support.doors import ok
 from tests.support.receivers import text_of

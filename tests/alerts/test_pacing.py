@@ -8,7 +8,7 @@ from django.contrib.auth.models import Group
 from django.utils import timezone
 
 from checkpoints.models import Agent
-from notifications import outbox
+from notifications.delivery import outbox
 from notifications.models import Delivery
 from tests.support.alerts import add_channel, deliver
 from tests.support.doors import ok, sweep_as_usual

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from runhold_client.cli import briefing
+from runhold_client.cli.claude_code import messages
 from tests.client.test_command import NOTE, Shell
 from tests.support.services import free_port
 
@@ -231,7 +231,7 @@ def test_a_long_handoff_is_cut_without_losing_what_must_not_repeat(project):
 def test_a_ledger_that_cannot_fit_says_where_the_rest_is(tmp_path):
     effects = [{"name": f"mail-{n}", "status": "done", "step": None} for n in range(2000)]
     run = {"done": [], "effects": effects}
-    context = briefing.fitted("Facts", run, "x" * 20_000, tmp_path / "whole.md")
+    context = messages.fitted("Facts", run, "x" * 20_000, tmp_path / "whole.md")
     assert len(context) < 10_000
     assert "(done)\nThe list goes on in that file" in context
     assert "mail-1999" in (tmp_path / "whole.md").read_text()

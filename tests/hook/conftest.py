@@ -3,7 +3,7 @@ import json
 import pytest
 from django.test import Client
 
-from checkpoints import tokens
+from checkpoints.credentials import tokens
 from checkpoints.models import Run, Token
 from tests.support.doors import Worker
 

@@ -5,11 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from checkpoints.inputs import Note
-from checkpoints.notes import headings
-from checkpoints.notes.reader import read
-from checkpoints.notes.synonyms import SYNONYMS
-from checkpoints.text import decoded
+from checkpoints.common.text import decoded
+from checkpoints.notes.reader import headings, read
+from checkpoints.notes.reader.synonyms import SYNONYMS
+from checkpoints.schemas import Note
 
 
 def test_each_sample_lands_in_its_fields(sample):

@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from checkpoints.inputs import Note
-from checkpoints.notes.blocks import OURS_BEGIN, OURS_END
-from checkpoints.notes.draft import FIELDS, LISTS
+from checkpoints.common.text import decoded
+from checkpoints.notes.handoff.writer import write
 from checkpoints.notes.reader import read
-from checkpoints.notes.writer import write
-from checkpoints.text import decoded
+from checkpoints.notes.reader.blocks import OURS_BEGIN, OURS_END
+from checkpoints.notes.reader.draft import FIELDS, LISTS
+from checkpoints.schemas import Note
 from tests.notes.test_reader import PIECES
 
 OURS = f"{OURS_BEGIN}\n\n## Runhold's record\n\n- Next: ours\n\n{OURS_END}"

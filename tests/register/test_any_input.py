@@ -7,11 +7,12 @@ from urllib.parse import urlencode
 from hypothesis import given
 from hypothesis import strategies as st
 
-from checkpoints import exact_json, inputs
-from checkpoints.errors import Refusal
+from checkpoints import schemas
+from checkpoints.common import exact_json
+from checkpoints.common.errors import Refusal
+from checkpoints.common.text import decoded
 from checkpoints.hook import body, fields, instructions
 from checkpoints.notes.reader import read
-from checkpoints.text import decoded
 
 json_values = st.recursive(
     st.none()
@@ -68,4 +69,4 @@ def test_a_form_and_json_give_the_same_fields(given):
 @given(NOTE_LIKE.map(str.encode) | st.binary())
 def test_any_note_is_read_into_valid_fields(data):
     note = read(decoded(data)).note
-    assert inputs.Note.model_validate(note).model_dump(exclude_unset=True) == note
+    assert schemas.Note.model_validate(note).model_dump(exclude_unset=True) == note

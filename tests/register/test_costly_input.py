@@ -6,22 +6,22 @@ import pytest
 from django.test import RequestFactory
 from pydantic import ValidationError
 
-from checkpoints import inputs
+from checkpoints import schemas
 from runhold.handler import Handler
 
 MANY = [7] * 50
-NOTE_LISTS = [name for name, value in inputs.Note().model_dump().items() if value == []]
+NOTE_LISTS = [name for name, value in schemas.Note().model_dump().items() if value == []]
 
 
 @pytest.mark.parametrize(
     ("model", "given"),
     [
-        *[(inputs.Note, {name: MANY}) for name in NOTE_LISTS],
-        (inputs.Note, {"other": {str(number): number for number in range(50)}}),
-        (inputs.Start, {"goal": "g", "plan": MANY}),
-        (inputs.Start, {"goal": "g", "plan": [{"id": "a", "effects": MANY}]}),
-        (inputs.Start, {"goal": "g", "approvers": MANY}),
-        (inputs.Stop, {"reason": "error", "proposed": MANY}),
+        *[(schemas.Note, {name: MANY}) for name in NOTE_LISTS],
+        (schemas.Note, {"other": {str(number): number for number in range(50)}}),
+        (schemas.Start, {"goal": "g", "plan": MANY}),
+        (schemas.Start, {"goal": "g", "plan": [{"id": "a", "effects": MANY}]}),
+        (schemas.Start, {"goal": "g", "approvers": MANY}),
+        (schemas.Stop, {"reason": "error", "proposed": MANY}),
     ],
 )
 def test_many_wrong_items_make_one_error(model, given):
@@ -48,7 +48,7 @@ def descendants(model):
 def test_every_list_and_mapping_of_any_input_stops_at_its_first_fault():
     collections = [
         (model.__name__, part.get("fail_fast"))
-        for model in descendants(inputs.Input)
+        for model in descendants(schemas.Input)
         for part in parts_of(model.__pydantic_core_schema__)
         if part.get("type") in ("list", "dict", "set", "tuple")
     ]

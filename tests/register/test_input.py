@@ -10,8 +10,8 @@ from django.test import Client
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from checkpoints import limits
-from checkpoints.errors import CODES
+from checkpoints.common import limits
+from checkpoints.common.errors import CODES
 from checkpoints.models import Effect, Run
 from tests.support.doors import ok, refused
 

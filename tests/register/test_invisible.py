@@ -5,7 +5,7 @@ import importlib
 import pytest
 from django.apps import apps
 
-from checkpoints import invisible
+from checkpoints.common import invisible
 from checkpoints.history import verify
 from checkpoints.models import Effect, Event, Run, find_by
 from tests.support.commands import command

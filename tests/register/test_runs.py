@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from checkpoints.common.text import rfc3339
 from checkpoints.models import Agent, Run
-from checkpoints.text import rfc3339
 from tests.support.doors import Api, ok, refused
 
 

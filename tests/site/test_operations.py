@@ -46,7 +46,7 @@ def test_only_healthy_minutes_are_pinged(settings, receiver, clock):
 
 def test_a_flood_from_one_token_is_slowed_and_others_are_not(api, agent, settings, monkeypatch):
     settings.RUNHOLD_RATE_LIMIT, now = 2, [0.0]
-    monkeypatch.setattr("checkpoints.throttle.monotonic", lambda: now[0])
+    monkeypatch.setattr("checkpoints.credentials.rate_limit.monotonic", lambda: now[0])
     assert [api.get("/me").status_code for _ in range(12)] == [200] * 10 + [429] * 2
     response = api.post("/runs", {"goal": "Pay"})
     refused(response, 429, "rate_limited")

@@ -9,7 +9,7 @@ from io import BytesIO
 import pytest
 
 from runhold.serve import scheduler as scheduling
-from runhold.serve.pulse import UNUSED, WebPulse
+from runhold.serve.hearing import UNUSED, WebPulse
 
 CHECKPOINT, HEARTBEAT = "/api/v1/runs/1/checkpoints", "/api/v1/runs/1/heartbeat"
 NOTE_BYTES = 300_000

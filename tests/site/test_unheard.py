@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from runhold.serve.pulse import UNUSED, WebPulse
+from runhold.serve.hearing import UNUSED, WebPulse
 from tests.site.test_health import problems
 from tests.support.doors import sweep_as_usual
 

@@ -1,6 +1,7 @@
 from django.utils import timezone
 
-from notifications import outbox, sender, transports
+from notifications import transports
+from notifications.delivery import outbox, sender
 from notifications.models import Channel
 
 

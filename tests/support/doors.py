@@ -7,7 +7,8 @@ from datetime import timedelta
 from django.test import Client
 from django.utils import timezone
 
-from checkpoints import liveness, tokens
+from checkpoints import liveness
+from checkpoints.credentials import tokens
 from checkpoints.models import Pulse, Run, Token
 from checkpoints.transitions.sweep import sweep
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from runhold_client.cli import exits, hooks, install, once, pull, taking, watch, working
+from runhold_client.cli import exits, once, pull, taking, watch, working
+from runhold_client.cli.claude_code import hooks, install
 from runhold_client.cli.output import Output
 from runhold_client.cli.server import seconds
 from runhold_client.errors import RunholdError

@@ -3,8 +3,9 @@ from typing import Any
 
 from django.core.management import CommandParser
 
-from checkpoints import policy, tokens
+from checkpoints.credentials import tokens
 from checkpoints.models import Agent, Token
+from checkpoints.rules import policy
 from runhold.management.base import InstalledCommand, all_or_nothing, group, person
 
 TIMEOUTS = ["idle_timeout", "progress_timeout", "approval_ttl", "remind_after", "escalate_after"]

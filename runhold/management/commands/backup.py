@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from runhold import installation
+from runhold import startup
 from runhold.management.base import InstalledCommand
 
 
@@ -27,7 +27,7 @@ class Command(InstalledCommand):
         if not database.exists():
             cure = "Check RUNHOLD_DATA_DIR and DATABASE_URL."
             raise CommandError(f"There is no database at {database} to back up. {cure}")
-        installation.check_key()
+        startup.check_key()
 
     def handle(self, *args: Any, **options: Any) -> None:
         folder = options["folder"].expanduser().resolve()

@@ -7,7 +7,7 @@ from django.core.management import CommandError, CommandParser
 from django.db.models import Q
 from tqdm import tqdm
 
-from checkpoints import clock
+from checkpoints.common import clock
 from checkpoints.models import Run
 from checkpoints.transitions import prune
 from notifications.models import Delivery

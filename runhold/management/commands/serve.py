@@ -11,7 +11,7 @@ from django.contrib.auth.models import User
 from django.core.management import CommandError, CommandParser
 from django.db import connection
 
-from runhold import config, installation
+from runhold import config, startup
 from runhold.management.base import InstalledCommand
 
 PARTS = ["web", "worker", "beat"]
@@ -86,7 +86,7 @@ def _publish_address(listener: socket.socket) -> str:
 
 
 def _first_administrator() -> str | None:
-    with installation.alone():
+    with startup.alone():
         if User.objects.exists():
             return None
         password = secrets.token_hex(10)

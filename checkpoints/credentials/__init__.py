@@ -1,0 +1,1 @@
+"""How a caller proves who it is: tokens and leases, and each token's rate limit."""

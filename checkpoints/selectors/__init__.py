@@ -1,0 +1,1 @@
+"""Questions that people ask of the register. Nothing here changes a run."""

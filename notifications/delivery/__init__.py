@@ -1,0 +1,1 @@
+"""From events to sent messages: outbox, routing, batching, sending and retries."""

@@ -1,0 +1,1 @@
+"""Outbound calls: to allowed addresses only, and within a deadline."""

@@ -1,0 +1,1 @@
+"""What a message says: its content, its wording, and the masking of credentials."""
