@@ -6,12 +6,12 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
-from ninja import Query
+from ninja import Query, Router
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from checkpoints import schemas
-from checkpoints.api.base import AgentRequest, api, bearer
+from checkpoints.api.base import AgentRequest, bearer
 from checkpoints.api.documents import answers
 from checkpoints.common import keys
 from checkpoints.common.errors import Refusal
@@ -20,6 +20,8 @@ from checkpoints.models import Event, EventType
 from notifications.models import Channel
 from notifications.rendering import messages
 from notifications.transports.webhook import TRANSPORT, payload
+
+router = Router()
 
 MOST_SUBSCRIPTIONS = 50
 SAMPLES = 3
@@ -39,7 +41,7 @@ class Subscription(TypedDict):
     secret: str
 
 
-@api.post("/subscriptions", response=answers({201: Subscription}))
+@router.post("/subscriptions", response=answers({201: Subscription}))
 @transaction.atomic
 def subscribe(request: AgentRequest, body: Subscribe) -> HttpResponse:
     """Have one type of this agent's events posted to a URL. A 410 from it ends the subscription."""
@@ -72,7 +74,7 @@ def subscribe(request: AgentRequest, body: Subscribe) -> HttpResponse:
     return reply(Subscription(id=channel.pk, event=body.event, secret=channel.secret), 201)
 
 
-@api.delete("/subscriptions/{subscription_id}", response=answers({204: None}))
+@router.delete("/subscriptions/{subscription_id}", response=answers({204: None}))
 def unsubscribe(request: AgentRequest, subscription_id: int) -> HttpResponse:
     """End a subscription."""
     deleted, _ = _own(request).filter(pk=subscription_id).delete()
@@ -81,7 +83,7 @@ def unsubscribe(request: AgentRequest, subscription_id: int) -> HttpResponse:
     return HttpResponse(status=204)
 
 
-@api.get("/alerts", response=answers({200: list[dict[str, Any]]}))
+@router.get("/alerts", response=answers({200: list[dict[str, Any]]}))
 def list_alerts(request: AgentRequest, type: Query[Subscribable]) -> HttpResponse:
     """The latest few events of one type, in exactly the shape that a subscription gets."""
     recent = request.auth.runs.values("id")[:RECENT_RUNS]

@@ -14,7 +14,7 @@ class NotificationsConfig(AppConfig):
         from notifications.models import end_subscriptions
 
         post_save.connect(end_subscriptions, Token)
-        outbox_filled.connect(wake_up.ring)
+        outbox_filled.connect(wake_up.wake_workers)
         clock_set_back.connect(clock_steps.move_timers)
         settings = ["name", "kind", "agent", "events", "tell_outcome", "wording", "enabled"]
         installation.watch(self.get_model("Channel"), "channel", settings, ["target", "secret"])

@@ -22,7 +22,7 @@ _senders_for_failing = threading.BoundedSemaphore(SENDERS // 2)
 
 @shared_task(name="dispatch")
 def dispatch() -> None:
-    # One runs and one waits: the one that waits sees whatever a third was sent for.
+    # One dispatch runs and one waits. A third is not needed: the waiting one will see its events.
     with _if_free(_dispatchers) as free:
         if not free:
             return
@@ -36,7 +36,8 @@ def dispatch() -> None:
 
 @shared_task(name="drain")
 def drain(channel_id: int, failing: bool) -> None:
-    with _if_free(_senders, *[_senders_for_failing] * failing) as free:
+    limits = [_senders, _senders_for_failing] if failing else [_senders]
+    with _if_free(*limits) as free:
         if free:
             sender.drain(channel_id)
 

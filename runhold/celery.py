@@ -1,4 +1,4 @@
-"""The Celery app. It only makes things quick: every duty is a row in the database."""
+"""The Celery app. It runs the sweep and sends the alerts. What is owed is kept in the database."""
 
 from celery import Celery
 

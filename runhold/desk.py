@@ -36,6 +36,8 @@ class Desk(admin.AdminSite):
     site_header = site_title = "Runhold"
     site_url = None
     enable_nav_sidebar = False
+    # The review page, with the notifier's own buttons in it.
+    review_template = "alerts/review"
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         # There is no public site to view anything on.

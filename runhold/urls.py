@@ -2,13 +2,13 @@ from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 
-# Imported before the API's URLs are built, because it adds routes to them.
-import notifications.api  # noqa: F401
+from checkpoints.api.assembly import build_api
 from checkpoints.hook.door import hook
+from notifications.api import router as subscriptions
 from runhold import health, metrics
 
 urlpatterns = [
-    path("api/v1/", include("checkpoints.api.urls")),
+    path("api/v1/", build_api(subscriptions).urls),
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", include("runhold.accounts.urls")),
     path("admin/", admin.site.urls),

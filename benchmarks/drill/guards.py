@@ -22,11 +22,7 @@ GUARDS = {
         "effect.status = Effect.Status.FAILED",
     ),
     # A stopped run can be claimed.
-    "approval": Cut(
-        "checkpoints/transitions/claim.py",
-        "if not (approved and run.deadline and change.now < run.deadline):",
-        "if False:",
-    ),
+    "approval": Cut("checkpoints/rules/claimable.py", "return Obstacle.NOT_APPROVED", "pass"),
     # Our own outage counts as the agent's silence.
     "grace": Cut("checkpoints/transitions/sweep.py", "run.grace_at = ", "_ = "),
     # A step back of the clock leaves every timer an hour away.

@@ -16,7 +16,7 @@ from django.db.models import Model  # noqa: E402
 from django.utils import timezone  # noqa: E402
 
 from benchmarks.speed.floor.models import Body  # noqa: E402
-from checkpoints import schemas
+from checkpoints import schemas  # noqa: E402
 from checkpoints.models import Agent, Event, Payload, Run  # noqa: E402
 from checkpoints.transitions import sweep, work  # noqa: E402
 from checkpoints.transitions.calls import Call  # noqa: E402

@@ -88,6 +88,8 @@ class _Echo:
 
 
 def _cell(value: object) -> str:
-    text = rfc3339(value) if isinstance(value, datetime) else "" if value is None else str(value)
+    if value is None:
+        return ""
+    text = rfc3339(value) if isinstance(value, datetime) else str(value)
     is_live = text.lstrip().startswith(FORMULA) or text.startswith(("\t", "\r", "\n"))
     return f"'{text}" if is_live else text

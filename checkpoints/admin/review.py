@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
+from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods, require_POST
@@ -148,15 +148,15 @@ def _show(
     if run.status == Status.STOPPED and (unchanged or not error):
         # Shown as it would be from there. Nothing is saved.
         run.resume_from = _earlier_checkpoint(run, given.get("resume_from", ""))
-    briefing = ReviewPage(run)
+    shown = ReviewPage(run)
     return page(
         request,
-        "review/review",
+        getattr(admin.site, "review_template", "review/review"),
         status,
         title=str(run),
         run=run,
-        briefing=briefing,
-        can=decisions.open_to(person, run, briefing.policy),
+        review=shown,
+        can=decisions.open_to(person, run, shown.policy),
         snoozes=SNOOZES,
         error=error,
         comment=storable(given.get("comment", "")) if error else "",

@@ -10,7 +10,7 @@ from django.urls import reverse
 from checkpoints.admin import values
 from checkpoints.admin.values import Value
 from checkpoints.common import clock
-from checkpoints.common.text import cut, duration, listed
+from checkpoints.common.text import cut, decoded, duration, listed
 from checkpoints.models import Checkpoint, Effect, Payload, Reason, Run, Status
 from checkpoints.rules import progress, quorum
 
@@ -97,6 +97,8 @@ class Knowledge:
     note: str | None
     state_seq: int | None
     state: Value | None
+    # The note as the agent wrote it, if that was Markdown.
+    original: Value | None
 
     @property
     def sections(self) -> list[Section]:
@@ -116,14 +118,19 @@ def value_url(run_id: object, holder: str, number: int, field: str) -> str:
 
 
 def knowledge(run: Run, note_seq: int | None, state_seq: int | None) -> Knowledge:
-    note = run.checkpoints.filter(seq=note_seq or 0).values_list("note", flat=True).first()
+    noted = run.checkpoints.filter(seq=note_seq or 0).values_list("note", "markdown").first()
+    note, markdown = noted or (None, None)
+    original = None
+    if note_seq and markdown:
+        url = value_url(run.id, "checkpoint", note_seq, "markdown")
+        original = values.as_written(decoded(bytes(markdown)), url)
     if state_seq:
         stored = run.checkpoints.values_list(values.preview_of("state")).get(seq=state_seq)[0]
         state = values.shown(stored, value_url(run.id, "checkpoint", state_seq, "state"))
     else:
         stored = Payload.objects.values_list(values.preview_of("state")).get(run=run)[0]
         state = values.shown(stored, value_url(run.id, "run", 0, "state"))
-    return Knowledge(note_seq, note, state_seq, state)
+    return Knowledge(note_seq, note, state_seq, state, original)
 
 
 def knowledge_at(run: Run, seq: int) -> Knowledge:

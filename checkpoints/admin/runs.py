@@ -17,8 +17,9 @@ from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, D
 from checkpoints.admin.pages import ReadOnly, route
 from checkpoints.common.text import cut
 from checkpoints.models import Run
+from checkpoints.rules import policy
 from checkpoints.selectors import search, visibility
-from checkpoints.selectors.queue import IN_DOUBT, agents_approved_by
+from checkpoints.selectors.queue import IN_DOUBT
 
 
 @admin.register(Run)
@@ -95,7 +96,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         person = visibility.person_of(request)
-        return person.is_superuser or agents_approved_by(person).exists()
+        return person.is_superuser or policy.agents_naming(person).exists()
 
     @admin.action(description="Reject", permissions=["decide"])
     def reject(self, request: HttpRequest, queryset: QuerySet[Run]) -> HttpResponse:

@@ -37,6 +37,10 @@ def preview_of(column: str) -> Substr:
     return Substr(column, 1, PREVIEW + 1)
 
 
+def as_written(text: str, url: str) -> Value:
+    return Value(visible(text[:PREVIEW]), len(text) > PREVIEW, url)
+
+
 def shown(stored: str | None, url: str) -> Value | None:
     if stored is None:
         return None

@@ -66,9 +66,9 @@ def duration(seconds: float) -> str:
     seconds = max(seconds, 0)
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= 2 * size or seconds == size:
-            return _counted(int(seconds // size), unit)
-    return _counted(int(seconds), "second")
+            return counted(int(seconds // size), unit)
+    return counted(int(seconds), "second")
 
 
-def _counted(count: int, unit: str) -> str:
-    return f"1 {unit}" if count == 1 else f"{count} {unit}s"
+def counted(count: int, unit: str) -> str:
+    return f"1 {unit}" if count == 1 else f"{count:,} {unit}s"

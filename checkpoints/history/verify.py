@@ -79,6 +79,7 @@ def _verify_run(run: Run) -> None:
     # In this order: the pointers are worked out from `set_aside`, once that has been checked.
     _require_fields(run, sealed.row)
     _require_fields(run, _pointers(run))
+    _require_fields(run, {"reviewed_revision": _reviewed_revision(run)})
     plain_forms = [(run.plain_key, run.key), *run.effects.values_list("plain_name", "name")]
     if any(plain not in (None, invisible.plain_if_different(of)) for plain, of in plain_forms):
         raise Broken("its key or an effect's name was made to stand for another.")
@@ -88,6 +89,12 @@ def _require_fields(run: Run, expected: dict[str, Any]) -> None:
     for field, value in expected.items():
         if getattr(run, field) != value:
             raise Broken(f"its {field} is not what its history says.")
+
+
+def _reviewed_revision(run: Run) -> int | None:
+    if run.status != Status.APPROVED:
+        return None
+    return run.decisions.filter(kind=Decision.Kind.APPROVE).aggregate(last=Max("revision"))["last"]  # type: ignore[no-any-return]
 
 
 def _pointers(run: Run) -> dict[str, Any]:
@@ -176,9 +183,12 @@ def _walk(owner: Run | Installation, events: Any) -> Iterator[Event]:
 
 def _compare(noun: str, sealed: dict[Any, str], stored: dict[Any, str]) -> None:
     for which in sealed | stored:
-        if sealed.get(which) != stored.get(which):
-            how = "removed" if which not in stored else "edited" if which in sealed else "added"
-            raise Broken(f"{noun} {which!r} was {how}.")
+        if which not in stored:
+            raise Broken(f"{noun} {which!r} was removed.")
+        if which not in sealed:
+            raise Broken(f"{noun} {which!r} was added.")
+        if sealed[which] != stored[which]:
+            raise Broken(f"{noun} {which!r} was edited.")
 
 
 def _orphans() -> Iterable[str]:

@@ -51,6 +51,8 @@ class Run(models.Model):
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)
     attempt = models.PositiveIntegerField(default=1)
     revision = models.PositiveIntegerField(default=0)
+    # While the run is approved: the revision that people approved. Any later change clears it.
+    reviewed_revision = models.PositiveIntegerField(null=True)
     reason = models.CharField(max_length=20, choices=Reason, null=True)
     detail = models.TextField(default="")
     not_before = models.DateTimeField(null=True)

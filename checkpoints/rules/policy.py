@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from checkpoints.models import Agent, Run
 
@@ -57,6 +57,22 @@ def people_among(named: list[int], groups: list[int], owner_id: int | None) -> t
     chosen = Q(pk__in=named) | Q(groups__in=groups) if groups else Q(pk__in=named or [owner_id])
     people = User.objects.filter(chosen, is_active=True, is_staff=True)
     return tuple(people.distinct().order_by("username"))
+
+
+def agents_naming(person: User) -> QuerySet[Agent]:
+    """`of_agent` turned round, in SQL."""
+    if not (person.is_active and person.is_staff):
+        return Agent.objects.none()
+    names_nobody = Q(approvers=None, approver_groups=None, lost_an_approver=False)
+    named = Q(approvers=person) | Q(approver_groups__user=person) | (names_nobody & Q(owner=person))
+    return Agent.objects.filter(pk__in=Agent.objects.filter(named).values("pk"))
+
+
+def runs_naming(person: User) -> Q:
+    """`of_run` turned round, in SQL."""
+    # The list of ids is JSON, and its text is all that both databases can search.
+    not_left_out = Q(approver_ids__isnull=True) | Q(approver_ids__regex=rf"\D{person.pk}\D")
+    return not_left_out & Q(agent__in=agents_naming(person).values("pk"))
 
 
 def name_of(person: User) -> str:

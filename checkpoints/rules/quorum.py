@@ -1,10 +1,11 @@
 """Which approvals count. Approving, claiming and the review page all ask here."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from checkpoints.models import Decision, Run, Status
+from checkpoints.models import Decision, Run
 from checkpoints.rules.policy import Policy
 
 
@@ -18,12 +19,31 @@ class Tally:
     def is_met(self) -> bool:
         return len(self.approvals) >= self.needed
 
+    def counts(self, person_id: int) -> bool:
+        return any(approval.person_id == person_id for approval in self.approvals)
+
 
 def tally(run: Run, policy: Policy, now: datetime) -> Tally:
-    """The unexpired approvals of this revision, by people whom the policy names now."""
-    # Becoming approved raised the revision once. Any later change raises it again.
-    revision = run.revision - 1 if run.status == Status.APPROVED else run.revision
-    given = run.decisions.filter(kind=Decision.Kind.APPROVE, revision=revision)
+    """The unexpired approvals of the run as it stands, by people whom the policy names now."""
+    return tallies([run], [policy], now)[0]
+
+
+def tallies(runs: Sequence[Run], policies: Sequence[Policy], now: datetime) -> list[Tally]:
+    """As `tally`, for any number of runs in one query."""
+    revisions = {run.id: run.reviewed_revision or run.revision for run in runs}
+    approvals = Decision.objects.filter(
+        run__in=list(revisions), kind=Decision.Kind.APPROVE, revision__in=set(revisions.values())
+    )
+    given = defaultdict(list)
+    for approval in approvals:
+        if approval.revision == revisions[approval.run_id]:
+            given[approval.run_id].append(approval)
+    return [
+        _count(run, given[run.id], policy, now) for run, policy in zip(runs, policies, strict=True)
+    ]
+
+
+def _count(run: Run, given: list[Decision], policy: Policy, now: datetime) -> Tally:
     by_person = {
         approval.person_id: approval
         for approval in _agreeing(given)

@@ -19,12 +19,14 @@ class Count:
     value: str
     label: str
     count: int
-    # Of the largest figure beside it.
+    # Of the largest count beside it.
     percent: int = 0
 
     @property
     def shown(self) -> str:
-        return f"{self.count:,}{'+' * (self.count >= MOST_COUNTED)}"
+        if self.count >= MOST_COUNTED:
+            return f"{self.count:,}+"
+        return f"{self.count:,}"
 
 
 def by_status(person: User) -> list[Count]:

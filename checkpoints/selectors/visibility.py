@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from checkpoints.models import Agent, Run
+from checkpoints.rules import policy
 
 # The permission that makes an auditor. The Auditor group has it.
 AUDIT = "checkpoints.view_event"
@@ -24,8 +25,7 @@ def sees_everything(person: User) -> bool:
 def agents_seen_by(person: User) -> QuerySet[Agent]:
     if sees_everything(person):
         return Agent.objects.all()
-    theirs = Q(owner=person) | Q(approvers=person) | Q(approver_groups__user=person)
-    return Agent.objects.filter(pk__in=Agent.objects.filter(theirs).values("pk"))
+    return Agent.objects.filter(Q(owner=person) | Q(pk__in=policy.agents_naming(person)))
 
 
 def runs_seen_by(person: User) -> QuerySet[Run]:

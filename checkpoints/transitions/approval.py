@@ -24,7 +24,7 @@ def approve(review: Review) -> quorum.Tally:
         if tally.is_met:
             decisions.settle(change, decision)
             states.move(change, Status.APPROVED, deadline=tally.expires_at)
-            run.resume_from = decision.resume_from
+            run.reviewed_revision, run.resume_from = decision.revision, decision.resume_from
             names = listed([given.name for given in tally.approvals])
             change.record(EventType.APPROVED, why=f"Approved by {names}.")
         return tally

@@ -4,11 +4,12 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import datetime
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import JSONField, Model, QuerySet
 
 from checkpoints.common import clock, plain_sql
 from checkpoints.common.errors import Refusal
@@ -22,6 +23,7 @@ logger = logging.getLogger(__name__)
 RUNHOLD = "runhold"
 _ANNOUNCED = frozenset(EventType.values)
 _COLUMNS = [field.attname for field in Run._meta.concrete_fields]
+_JSON_COLUMNS = [f.attname for f in Run._meta.concrete_fields if isinstance(f, JSONField)]
 
 
 class Change:
@@ -34,6 +36,8 @@ class Change:
         # New rows that nothing reads before the commit, and that are written with it.
         self.rows: list[Model] = []
         self._before = dict(vars(run))
+        # Copied, so that an edit inside one of these shows as a change.
+        self._before |= {name: deepcopy(self._before[name]) for name in _JSON_COLUMNS}
         self._open_effects: list[Effect] | None = None
 
     @classmethod
@@ -56,6 +60,7 @@ class Change:
     def revise(self) -> None:
         """Raise the revision: once, however much this change does."""
         self.run.revision = self._before["revision"] + 1
+        self.run.reviewed_revision = None
 
     def record(self, type: str, effects: Sequence[Effect] = (), **data: object) -> None:
         """Add an event. The `effects` that it changed are saved, and sealed into it."""

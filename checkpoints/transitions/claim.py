@@ -7,7 +7,8 @@ from django.db.models import Max, Q
 from checkpoints.common.errors import Refusal
 from checkpoints.common.text import rfc3339
 from checkpoints.models import Effect, EventType, Run, Status
-from checkpoints.rules import policy, progress, quorum
+from checkpoints.rules import claimable, policy, progress, quorum
+from checkpoints.rules.claimable import Obstacle
 from checkpoints.transitions import calls, clock_steps, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import RUNHOLD, Change, changing
@@ -57,21 +58,21 @@ def _apply_approval(run: Run) -> list[Effect]:
 
 
 def _require_approval(change: Change) -> quorum.Tally:
-    """Check the approvals themselves. The status alone proves nothing."""
     run = change.run
-    if run.is_closed:
-        raise calls.closed(run)
-    if run.status == Status.RUNNING:
-        detail = f"Attempt {run.attempt} holds the run, so there is nothing to claim."
-        raise calls.refusal("not_stopped", detail, run)
     tally = quorum.tally(run, policy.of_run(run), change.now)
-    approved = run.status == Status.APPROVED and tally.is_met
-    if not (approved and run.deadline and change.now < run.deadline):
-        detail = f"A person must approve the run first, at {run.review_url}"
-        raise calls.refusal("approval_required", detail, run)
-    if run.not_before and change.now < run.not_before:
-        detail = f"The run is approved. Claim it at {rfc3339(run.not_before)} or later."
-        raise calls.refusal("not_before", detail, run, not_before=run.not_before)
+    match claimable.obstacle(run, tally, change.now):
+        case Obstacle.CLOSED:
+            raise calls.closed(run)
+        case Obstacle.RUNNING:
+            detail = f"Attempt {run.attempt} holds the run, so there is nothing to claim."
+            raise calls.refusal("not_stopped", detail, run)
+        case Obstacle.NOT_APPROVED:
+            detail = f"A person must approve the run first, at {run.review_url}"
+            raise calls.refusal("approval_required", detail, run)
+        case Obstacle.TOO_EARLY:
+            assert run.not_before is not None
+            detail = f"The run is approved. Claim it at {rfc3339(run.not_before)} or later."
+            raise calls.refusal("not_before", detail, run, not_before=run.not_before)
     clock_steps.require_steady_clock()
     return tally
 

@@ -42,6 +42,12 @@ class Report:
     outcome: Outcome
     seconds: float
 
+    @property
+    def reply(self) -> str:
+        if self.batch.is_digest:
+            return f"{self.outcome.reply} (in a digest of {len(self.batch.deliveries)})"
+        return self.outcome.reply
+
 
 @transaction.atomic
 def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) -> None:
@@ -92,8 +98,7 @@ def _attempts(reports: Sequence[Report], at: datetime) -> list[DeliveryAttempt]:
             outcome=report.outcome.result,
             status_code=report.outcome.status_code,
             milliseconds=round(report.seconds * 1000),
-            reply=report.outcome.reply
-            + f" (in a digest of {len(report.batch.deliveries)})" * report.batch.is_digest,
+            reply=report.reply,
         )
         for report in reports
         for delivery in report.batch.deliveries

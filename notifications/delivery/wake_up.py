@@ -4,27 +4,27 @@ import logging
 import threading
 import time
 
-from notifications import tasks
+from celery import current_app
 
 logger = logging.getLogger(__name__)
 
-_rung = threading.Event()
+_wanted = threading.Event()
 _started = threading.Lock()
 
 
-def ring(**kwargs: object) -> None:
+def wake_workers(**kwargs: object) -> None:
     if _started.acquire(blocking=False):
-        threading.Thread(target=_answer, name="doorbell", daemon=True).start()
-    _rung.set()
+        threading.Thread(target=_publish, name="wake-up", daemon=True).start()
+    _wanted.set()
 
 
-def _answer() -> None:
-    while _rung.wait():
-        _rung.clear()
+def _publish() -> None:
+    while _wanted.wait():
+        _wanted.clear()
         try:
-            tasks.dispatch.delay()
+            current_app.send_task("dispatch")
         except Exception as error:
             logger.warning("The broker is unreachable, and alerts wait for it: %s", error)
             time.sleep(1)
-        # Rings that come close together share one task.
+        # Calls that come close together share one task.
         time.sleep(0.05)

@@ -1,7 +1,7 @@
 """What a message says, before any transport gives it a shape."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -10,7 +10,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from checkpoints.common import clock
-from checkpoints.common.text import cut, duration, listed
+from checkpoints.common.text import counted, cut, duration, listed
 from checkpoints.models import Event, EventType, Reason
 from checkpoints.models.runs import review_url
 from checkpoints.selectors.alert_facts import Facts, Sample
@@ -54,27 +54,21 @@ def about(event: Event) -> Message:
     facts = _facts(event)
     data = _flat(event, facts)
     waiting = event.type in NEEDS_A_PERSON
-    quorum = f"{facts['quorum']} must agree, of " if facts["quorum"] > 1 else ""
+    must_not_repeat = _joined(facts["must_not_repeat"], 300)
+    if waiting and not must_not_repeat:
+        must_not_repeat = "Nothing recorded"
     lines = [
         ("Goal", _line(data["goal"], 300)),
         ("Agent", _line(data["agent"])),
         ("What happened", _line(data["why"], 400)),
         ("Why it stopped", Reason(facts["reason"]).label if facts["reason"] else ""),
         ("In doubt", _joined(facts["in_doubt"], 300)),
-        ("Must not repeat", _joined(facts["must_not_repeat"], 300) or "Nothing recorded" * waiting),
+        ("Must not repeat", must_not_repeat),
         ("Proposed", _joined(facts["proposed"], 300)),
-        ("Last finished step", _line(data["last_step"]))
-        if facts["last_step"]
-        else ("Now, by its note", _line(data["now"])),
-        ("Next step", _line(data["next_step"]))
-        if facts["next_step"]
-        else ("Next, by its note", _line(data["next"])),
+        *_position(data),
         ("Checkpoint", _checkpoint_age(facts) if waiting else ""),
         ("Not before", _moment(facts["not_before"]) if facts["not_before"] else ""),
-        (
-            "Who may resume",
-            (quorum + (_joined(facts["who_may_resume"], 300) or "Nobody")) * waiting,
-        ),
+        ("Who may resume", _who_may_resume(facts) if waiting else ""),
         ("Detail", _line(data["detail"], 500)),
     ]
     return Message(
@@ -101,7 +95,7 @@ def digest(events: Sequence[Event]) -> Message:
     lines += [_digest_line(event) for event in by_urgency[:DIGEST_LINES]]
     if len(by_urgency) > DIGEST_LINES:
         lines.append(("And", f"{len(by_urgency) - DIGEST_LINES:,} more in the queue"))
-    runs = f"{len(latest):,} run{'s' * (len(latest) > 1)}"
+    runs = counted(len(latest), "run")
     all_stops = all(event.type == EventType.STOPPED for event in events)
     title = f"{runs} stopped" if all_stops else f"{len(events):,} alerts about {runs}"
     return Message("digest", clock.estimate(), title, lines, queue_url(), "Open the queue")
@@ -179,6 +173,25 @@ def _flat(event: Event, facts: Facts) -> dict[str, str]:
         "not_before": facts["not_before"] or "",
         "review_url": review_url(event.run_id) if event.run_id else queue_url(),
     }
+
+
+def _position(data: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """Where the run stands: by its steps or, where it has none, by its note."""
+    if data["last_step"]:
+        yield "Last finished step", _line(data["last_step"])
+    else:
+        yield "Now, by its note", _line(data["now"])
+    if data["next_step"]:
+        yield "Next step", _line(data["next_step"])
+    else:
+        yield "Next, by its note", _line(data["next"])
+
+
+def _who_may_resume(facts: Facts) -> str:
+    people = _joined(facts["who_may_resume"], 300) or "Nobody"
+    if facts["quorum"] > 1:
+        return f"{facts['quorum']} must agree, of {people}"
+    return people
 
 
 def _digest_line(event: Event) -> tuple[str, str]:

@@ -225,7 +225,7 @@ def test_checkpoints_and_events_are_listed_oldest_first(api, worker):
 
 
 def test_a_page_of_huge_checkpoints_ends_early_and_loses_none(api, worker, monkeypatch):
-    monkeypatch.setattr("checkpoints.api.reads.PAGE_BYTES", 1000)
+    monkeypatch.setattr("checkpoints.api.reading.PAGE_BYTES", 1000)
     for _ in range(3):
         ok(worker.checkpoint(state="x" * 600))
     first = ok(api.get(f"/runs/{worker.id}/checkpoints"))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from checkpoints.common.text import cut, duration, rfc3339
-from checkpoints.models import Checkpoint, Effect, Run, Status
+from checkpoints.models import Checkpoint, Effect, Run
 from checkpoints.notes.handoff.writer import one_line
-from checkpoints.notes.reader.blocks import OURS_BEGIN, OURS_END
-from checkpoints.rules import progress, quorum
+from checkpoints.notes.reader import OURS_BEGIN, OURS_END
+from checkpoints.rules import claimable, progress, quorum
+from checkpoints.rules.claimable import Obstacle
 from checkpoints.rules.progress import Progress
 
 LONGEST_QUOTE = 500
@@ -31,18 +32,19 @@ def section(run: Run, point: Checkpoint | None, noted: Checkpoint | None, now: d
 
 def _may_resume(standing: Progress, now: datetime) -> str:
     run = standing.run
-    if run.is_closed:
-        return f"This run may not be resumed: it was {run.status}."
-    if run.status == Status.RUNNING:
-        return (
-            f"This run may not be resumed: attempt {run.attempt} is running. "
-            "Only the holder of its lease may carry on."
-        )
-    is_approved = run.status == Status.APPROVED and run.deadline and now < run.deadline
-    if not (is_approved and quorum.tally(run, standing.policy, now).is_met):
-        return "This run may not be resumed until a person approves it."
-    if run.not_before and now < run.not_before:
-        return f"This run is approved, but may not be resumed before {rfc3339(run.not_before)}."
+    match claimable.obstacle(run, quorum.tally(run, standing.policy, now), now):
+        case Obstacle.CLOSED:
+            return f"This run may not be resumed: it was {run.status}."
+        case Obstacle.RUNNING:
+            return (
+                f"This run may not be resumed: attempt {run.attempt} is running. "
+                "Only the holder of its lease may carry on."
+            )
+        case Obstacle.NOT_APPROVED:
+            return "This run may not be resumed until a person approves it."
+        case Obstacle.TOO_EARLY:
+            assert run.not_before is not None
+            return f"This run is approved, but may not be resumed before {rfc3339(run.not_before)}."
     return "This run is approved, and may be resumed by claiming it."
 
 

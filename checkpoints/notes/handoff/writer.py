@@ -10,10 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from checkpoints.notes.reader import read
-from checkpoints.notes.reader.blocks import QUOTED
-from checkpoints.notes.reader.draft import LISTS
-from checkpoints.notes.reader.outline import OTHER
+from checkpoints.notes.reader import LISTS, OTHER, QUOTED, read
 
 Format = Literal["state", "checkpoint", "message"]
 # Reading back costs time, so passages past these bounds are fenced untried.

@@ -1,4 +1,4 @@
-"""A Markdown note, read into the fields of `inputs.Note`."""
+"""A Markdown note, read into the fields of `schemas.Note`."""
 
 import re
 from dataclasses import dataclass
@@ -7,10 +7,13 @@ from typing import Any
 
 from checkpoints.common.text import storable
 from checkpoints.notes.reader import headings
-from checkpoints.notes.reader.blocks import blocks_of
-from checkpoints.notes.reader.draft import FIELDS, Draft, Place
-from checkpoints.notes.reader.outline import Outline
+from checkpoints.notes.reader.blocks import OURS_BEGIN, OURS_END, QUOTED, blocks_of
+from checkpoints.notes.reader.draft import FIELDS, LISTS, Draft, Place
+from checkpoints.notes.reader.outline import OTHER, Outline
 from checkpoints.notes.reader.passages import Sorter
+
+# Beside `read`, the marks that the handoff must write so that it reads back unchanged.
+__all__ = ["LISTS", "OTHER", "OURS_BEGIN", "OURS_END", "QUOTED", "Reading", "read"]
 
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*\n(?=[\w-]+:)(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _WRAPPED = re.compile(r"(`{3,9})(?:markdown|md)\n(.*)\n\1", re.S)

@@ -41,7 +41,9 @@ def init(options: Namespace, out: Output) -> None:
         text = json.dumps(settings, indent=2, ensure_ascii=False)
         files.write(settings_file.resolve(), f"{text}\n")
         written.append(str(settings_file))
-    skill = resources.files("runhold_client.cli").joinpath("SKILL.md").read_text("utf-8")
+    skill = (
+        resources.files("runhold_client.cli.claude_code").joinpath("SKILL.md").read_text("utf-8")
+    )
     if (present := files.read(skill_file)) not in ("", skill) and not options.force:
         warnings.append(f"{skill_file} differs from ours, and was kept. --force replaces it.")
     elif present != skill:

@@ -3,14 +3,17 @@
 from typing import Any
 
 from django.http import HttpResponse
+from ninja import Router
 
-from checkpoints.api.base import AgentRequest, api
+from checkpoints.api.base import AgentRequest
 from checkpoints.hook import door
+
+router = Router()
 
 _FLAT = {"content": {"application/json": {"schema": {"type": "object"}}}}
 
 
-@api.post(
+@router.post(
     "/messages",
     response={frozenset({200, 400, 401, 404, 409, 413, 422, 429, 503}): dict[str, Any]},
     openapi_extra={"requestBody": _FLAT},

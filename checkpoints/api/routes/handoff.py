@@ -4,18 +4,20 @@ from typing import Annotated
 from uuid import UUID
 
 from django.http import HttpResponse
-from ninja import Query
+from ninja import Query, Router
 from pydantic import ConfigDict, Field
 
 from checkpoints import schemas
-from checkpoints.api.base import AgentRequest, api
+from checkpoints.api.base import AgentRequest
 from checkpoints.api.documents import answers
-from checkpoints.api.reads import BlankIsAbsent, own_run, refuse_unknown
+from checkpoints.api.reading import BlankIsAbsent, own_run, refuse_unknown
 from checkpoints.common import clock
 from checkpoints.common.errors import Refusal
 from checkpoints.models import Checkpoint, Run
 from checkpoints.notes.handoff import record, writer
 from checkpoints.rules import progress
+
+router = Router()
 
 _MARKDOWN = {"description": "OK", "content": {"text/markdown": {"schema": {"type": "string"}}}}
 _SMALL = ("run", "seq", "kind", "saved_at")
@@ -30,7 +32,7 @@ class HandoffQuery(schemas.Input):
     )
 
 
-@api.get(
+@router.get(
     "/runs/{run_id}/handoff", response=answers({}), openapi_extra={"responses": {200: _MARKDOWN}}
 )
 def handoff(request: AgentRequest, run_id: UUID, query: Query[HandoffQuery]) -> HttpResponse:
