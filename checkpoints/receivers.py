@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models.signals import pre_delete
 
 from checkpoints.history import installation
-from checkpoints.models import Agent, Token
+from checkpoints.models import Agent, Rule, Token
 from checkpoints.transitions import policies
 
 AUDITORS = "Auditor"
@@ -20,6 +20,7 @@ def connect() -> None:
     installation.watch(
         Agent, "agent", [*settings, "lost_an_approver"], links=["approvers", "approver_groups"]
     )
+    installation.watch(Rule, "rule", ["agent", "effect", "argument", "above", "group", "quorum"])
     installation.watch(Token, "token", ["agent", "kind", "revoked_at"])
     account = ["username", "first_name", "last_name", "email"]
     rights = ["is_active", "is_staff", "is_superuser"]
@@ -36,7 +37,7 @@ def _keep_the_owner_out(instance: User | Group, **kwargs: Any) -> None:
 
 
 def _reconsider(type: str, **kwargs: Any) -> None:
-    if type.startswith(("agent.", "account.", "group.")):
+    if type.startswith(("agent.", "rule.", "account.", "group.")):
         # After the commit: halfway through a form's save, a policy can name nobody.
         transaction.on_commit(policies.apply_changes)
 

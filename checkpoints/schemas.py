@@ -32,6 +32,12 @@ def _name(value: str) -> str:
     return value.strip()
 
 
+def _label_name(value: str) -> str:
+    if ":" in value:
+        raise ValueError("must not hold a colon, which parts a label's name from its value")
+    return _name(value)
+
+
 def _within_nesting(value: object) -> object:
     if exact_json.too_deep(value):
         raise ValueError(exact_json.TOO_DEEP)
@@ -54,6 +60,8 @@ Item = TypeVar("Item")
 # Checking stops at the first wrong item. An error for each of many would take seconds to build.
 Items = Annotated[list[Item], Field(fail_fast=True)]
 Name = Annotated[str, Field(min_length=1, max_length=limits.NAME), _before(_name)]
+LabelName = Annotated[str, Field(min_length=1, max_length=limits.LABEL_NAME), _before(_label_name)]
+LabelValue = Name
 Text = Annotated[str, _before(storable)]
 Detail = Annotated[str, _before(lambda text: cut(storable(text), limits.DETAIL))]
 Goal = Annotated[
@@ -125,6 +133,9 @@ class Start(Input):
     state: Json = Field(None, description="The run's input.")
     idle_timeout: Seconds | None = None
     approvers: Items[Name] | None = Field(None, description="Usernames. Only narrows the policy.")
+    labels: dict[LabelName, LabelValue] = Field(
+        {}, fail_fast=True, max_length=limits.LABELS, description="For finding runs. Never edited."
+    )
 
     @model_validator(mode="after")
     def _plan_is_sound(self) -> Self:
@@ -159,20 +170,60 @@ class Save(Input):
         return self.finished
 
 
+class Batch(Input):
+    items: Items[Save] = Field(min_length=1, max_length=limits.BATCH)
+
+
 class Heartbeat(Input):
     next_within: Seconds | None = Field(
         None, description="Do not expect the next write before this many seconds have passed."
     )
 
 
-class Proposal(Input):
+class EffectRequest(Input):
     name: Name
+    tool: Name | None = Field(None, description="Gates and rules match it as they match `name`.")
     summary: Detail = ""
     args: Json = None
 
 
-class Begin(Proposal):
+class Begin(EffectRequest):
     step: Name | None = None
+    gated: bool = Field(False, description="Needs an approval, even if no gate or rule says so.")
+
+
+class Proposal(EffectRequest):
+    editable: Items[str] = Field([], description="The arguments that an approver may change.")
+    may_repeat: Items[Name] = Field(
+        [], description="Earlier effects. An approver says whether this is one of them again."
+    )
+
+    @model_validator(mode="after")
+    def _editable_arguments_exist(self) -> Self:
+        given = self.args if isinstance(self.args, dict) else {}
+        for name in self.editable:
+            if name not in given:
+                raise ValueError(f"has {quoted(name)} in `editable`, but not in `args`")
+        _once_each("editable", "argument", self.editable)
+        return self
+
+
+class Question(Input):
+    id: Name
+    text: Goal
+    kind: Literal["choice", "text", "number", "yes_no"] = "text"
+    options: Items[Name] = Field([], max_length=limits.OPTIONS, description="For a choice.")
+
+    @model_validator(mode="after")
+    def _options_suit_the_kind(self) -> Self:
+        if self.options and "kind" not in self.model_fields_set:
+            self.kind = "choice"
+        if self.kind == "choice" and not self.options:
+            raise ValueError("is a choice, so it needs `options`")
+        if self.kind != "choice" and self.options:
+            raise ValueError(f"has `options`, which a {self.kind} question does not take")
+        _once_each("options", "option", map(invisible.plain, self.options))
+        return self
 
 
 class Finish(Input):
@@ -184,17 +235,21 @@ class Finish(Input):
 
 
 class Stop(Input):
-    reason: AgentReason
+    reason: Literal[AgentReason, "possible_repeat"]
     detail: Detail = ""
     not_before: Annotated[
         Moment | None, WithJsonSchema({"type": ["string", "null"], "format": "date-time"})
     ] = None
     proposed: Items[Proposal] = Field([], max_length=limits.EFFECTS)
+    questions: Items[Question] = Field([], max_length=limits.QUESTIONS)
 
     @model_validator(mode="after")
     def _proposals_differ(self) -> Self:
         names = (invisible.plain(proposal.name) for proposal in self.proposed)
         _once_each("proposed", "effect", names)
+        _once_each("questions", "question", (question.id for question in self.questions))
+        if sum(len(proposal.editable) for proposal in self.proposed) > limits.EDITABLE:
+            raise ValueError(f"has more than {limits.EDITABLE:,} editable arguments in all")
         return self
 
 

@@ -12,7 +12,10 @@ app.conf.update(
     task_default_queue="runhold",
     task_ignore_result=True,
     # No task has `expires`, which would set one machine's clock against another's.
-    beat_schedule={"sweep": {"task": "sweep", "schedule": 1.0}},
+    beat_schedule={
+        "sweep": {"task": "sweep", "schedule": 1.0},
+        "index": {"task": "index", "schedule": 2.0},
+    },
     beat_scheduler="runhold.beat:Scheduler",
     # A task that cannot be published is made up for by the next sweep.
     task_publish_retry=False,

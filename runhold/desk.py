@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, reverse
 
+from checkpoints.common import kept_forms
 from checkpoints.models import Agent, Run
 from checkpoints.selectors import stats, visibility
 from checkpoints.selectors.queue import waiting_for
 from notifications.models import Channel
-from runhold import banners
+from runhold import banners, errors
 from runhold.accounts import two_step
 
 # Label, URL name, and the permission that the tab needs.
@@ -50,7 +53,16 @@ class Desk(admin.AdminSite):
                 return two_step.ask(request)
             return view(request, *args, **kwargs)
 
-        return super().admin_view(after_two_steps, cacheable)
+        guarded = super().admin_view(after_two_steps, cacheable)
+
+        @wraps(guarded)
+        def unless_signed_out(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+            is_out = not self.has_permission(request) or two_step.is_owed(request)
+            if is_out and request.method == "POST" and request.path != reverse("admin:logout"):
+                return _sign_in_again(request)
+            return guarded(request, *args, **kwargs)
+
+        return unless_signed_out
 
     def each_context(self, request: HttpRequest) -> dict[str, Any]:
         context = super().each_context(request)
@@ -72,6 +84,17 @@ class Desk(admin.AdminSite):
             "first_steps": _first_steps(person),
         }
         return TemplateResponse(request, "admin/queue.html", self.each_context(request) | context)
+
+
+def _sign_in_again(request: HttpRequest) -> HttpResponse:
+    """A form came after its sign-in had ended. Say so, and lead back to the form's page."""
+    messages.warning(request, "Your sign-in had ended, so that was not done. Sign in to go on.")
+    back = urlsplit(errors.way_back(request) or request.path).path
+    if request.resolver_match and request.resolver_match.url_name == "checkpoints_run_review":
+        kept_forms.keep(request)
+        back = request.path
+    door = "two_step" if request.user.is_authenticated else "admin:login"
+    return redirect(reverse(door, query={"next": back}))
 
 
 def _tabs(request: HttpRequest) -> list[tuple[str, str, bool]]:

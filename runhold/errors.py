@@ -2,10 +2,14 @@
 
 import sys
 
+from django.contrib import messages
 from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from checkpoints.common.errors import Refusal
 from checkpoints.common.responses import problem
@@ -22,10 +26,46 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         refusal.extra |= {"proceed": False, "message": refusal.detail}
     response = problem(refusal)
     if is_for_people(request):
-        # Rendered without the request: the session may need a database that is down.
-        response.content = render_to_string("error.html", {"refusal": refusal})
+        response.content = _page(request, refusal.title, refusal.detail)
         response["Content-Type"] = "text/html; charset=utf-8"
     return response
+
+
+def way_back(request: HttpRequest) -> str | None:
+    """The page of ours that the person came from."""
+    came_from = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(came_from, {request.META.get("HTTP_HOST", "")})
+    return came_from if is_ours else None
+
+
+def _page(request: HttpRequest, title: str, detail: str) -> str:
+    # Rendered without the request: the session may need a database that is down.
+    context = {"title": title, "detail": detail, "way_back": way_back(request)}
+    return render_to_string("error.html", context)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    detail = str(exception) or "Nothing was changed. An administrator can do this for you."
+    return HttpResponse(_page(request, "You may not do that", detail), status=403)
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """Signing in renews the token, which outdates every form that was open before."""
+    if request.path == reverse("admin:login") and request.user.is_authenticated:
+        messages.info(request, f"You are signed in already, as {request.user}.")
+        return redirect(safe_next(request))
+    detail = (
+        "Nothing was done. The page was opened before you last signed in, or cookies are blocked. "
+        "Open it again, and repeat what you did."
+    )
+    return HttpResponse(_page(request, "That page is out of date", detail), status=403)
+
+
+def safe_next(request: HttpRequest) -> str:
+    """Where to go on to after signing in."""
+    onward = request.GET.get("next", "")
+    is_ours = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, allowed_hosts=None)
+    return onward if is_ours else reverse("admin:index")
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

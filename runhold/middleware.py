@@ -74,9 +74,13 @@ class Gate:
         except Refusal as refusal:
             return errors.refuse(request, refusal)
         response = self.get_response(request)
-        if response.status_code == 405 and not errors.is_for_people(request):
+        if response.status_code == 405 and "json" not in response.get("Content-Type", ""):
             allowed = response["Allow"]
-            response = errors.refuse(request, Refusal("method_not_allowed", f"Use {allowed} here."))
+            wrong = Refusal("method_not_allowed", f"Use {allowed} here.")
+            if errors.is_for_people(request):
+                wrong.title = "Nothing was done"
+                wrong.detail = "This address is no page. Go back, and press the button again."
+            response = errors.refuse(request, wrong)
             response["Allow"] = allowed
         return response
 

@@ -92,8 +92,8 @@ STATIC_URL = f"{_base.path}/static/"
 WHITENOISE_USE_FINDERS = True
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = RUNHOLD_MAX_BODY
-# The review form has a field for each effect in doubt.
-DATA_UPLOAD_MAX_NUMBER_FIELDS = 11_000
+# The review form has a few fields for each effect.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 50_000
 
 # Security
 
@@ -114,6 +114,7 @@ if _base.scheme == "https":
     SECURE_HSTS_SECONDS = 180 * 24 * 3600
 # HSTS for subdomains, and its preloading, are for the domain's owner to choose.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+CSRF_FAILURE_VIEW = "runhold.errors.csrf_failure"
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 SESSION_COOKIE_AGE = 12 * 3600

@@ -21,5 +21,6 @@ urlpatterns = [
 ]
 
 handler400 = "runhold.errors.bad_request"
+handler403 = "runhold.errors.forbidden"
 handler404 = "runhold.errors.not_found"
 handler500 = "runhold.errors.server_error"

@@ -210,3 +210,12 @@ def configure(agent):
         agent.save()
 
     return change
+
+
+@pytest.fixture
+def second(agent, people, configure):
+    """Makes the quorum two, with this person as the other approver."""
+    person = people("sam")
+    agent.approvers.add(person.user)
+    configure(quorum=2)
+    return person

@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from checkpoints.admin import connect
 from checkpoints.admin.pages import route
 from checkpoints.credentials import tokens
-from checkpoints.models import Agent, Token
+from checkpoints.models import Agent, Rule, Token
 from checkpoints.rules import policy
 from checkpoints.selectors import visibility
 
@@ -44,6 +44,32 @@ class AgentForm(forms.ModelForm[Agent]):
         return super().clean()
 
 
+class RuleForm(forms.ModelForm[Rule]):
+    def clean(self) -> dict[str, Any] | None:
+        group, quorum = self.cleaned_data.get("group"), self.cleaned_data.get("quorum")
+        if group and quorum and len(able := policy.people_among([], [group.pk], None)) < quorum:
+            self.add_error("quorum", f"{group} has {len(able)} who can sign in. Add people first.")
+        return super().clean()
+
+
+class RuleInline(admin.StackedInline[Rule, Agent]):
+    """A rule names people, so an owner who could write one could name themselves."""
+
+    model = Rule
+    form = RuleForm
+    fields = ["effect", ("argument", "above"), ("group", "quorum")]
+    extra = 1
+    verbose_name_plural = "Rules, such as: refunds above 1,000 need two people from Finance"
+
+    def has_view_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return request.user.is_active
+
+    def has_add_permission(self, request: HttpRequest, obj: Agent | None = None) -> bool:
+        return visibility.person_of(request).is_superuser
+
+    has_change_permission = has_delete_permission = has_add_permission
+
+
 @admin.register(Agent)
 class AgentAdmin(admin.ModelAdmin[Agent]):
     form = AgentForm
@@ -58,6 +84,12 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         ("Timeouts", {"fields": ["idle_timeout", "progress_timeout", "approval_ttl"]}),
         ("Reminders", {"fields": ["remind_after", "escalate_after", "escalate_group"]}),
     ]
+
+    def get_inlines(self, request: HttpRequest, obj: Agent | None) -> list[Any]:
+        # A script that was written for release 0.1.0 posts this form with no word of rules.
+        if request.method == "POST" and "rules-TOTAL_FORMS" not in request.POST:
+            return []
+        return [RuleInline]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Agent]:
         return visibility.agents_seen_by(visibility.person_of(request))

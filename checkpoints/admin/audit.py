@@ -5,21 +5,22 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from checkpoints.admin import values
-from checkpoints.admin.pages import ReadOnly
+from checkpoints.admin.pages import ReadOnly, time_column
 from checkpoints.common.text import cut
 from checkpoints.models import Event
 
 
 @admin.register(Event)
 class EventAdmin(ReadOnly, admin.ModelAdmin[Event]):
-    list_display = ["seq", "at", "actor", "type", "what"]
-    fields = ["seq", "at", "actor", "type", "data", "mac"]
+    list_display = ["seq", "when", "actor", "type", "what"]
+    fields = ["seq", "when", "actor", "type", "data", "mac"]
     search_fields = ["actor", "type", "data"]
     search_help_text = (
         "Changes to agents, accounts and channels. Each run's page has its own history."
     )
     ordering = ["-seq"]
     list_per_page = 50
+    when = time_column("at", "When")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
         return super().get_queryset(request).filter(run=None)

@@ -13,7 +13,8 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from checkpoints.admin.pages import page
-from checkpoints.admin.review import CommentField
+from checkpoints.admin.review import form_digest
+from checkpoints.admin.typed_values import TextField
 from checkpoints.common import limits
 from checkpoints.common.errors import DecisionRefused
 from checkpoints.common.text import rfc3339
@@ -28,7 +29,7 @@ FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 class RejectForm(forms.Form):
-    comment = CommentField()
+    comment = TextField()
 
 
 def confirm_rejection(request: HttpRequest, chosen: QuerySet[Run]) -> HttpResponse:
@@ -50,11 +51,16 @@ def reject(request: HttpRequest) -> HttpResponse:
         messages.error(request, f"Nothing was rejected. {form.errors['comment'][0]}")
         return redirect("admin:checkpoints_run_changelist")
     shown = dict(_revisions(request.POST.getlist("shown")[: limits.PAGE]))
+    comment, digest = form.cleaned_data["comment"], form_digest(request)
     for run in visibility.runs_seen_by(person).filter(id__in=shown):
         try:
-            comment = form.cleaned_data["comment"]
-            decisions.reject(decisions.Review(person, run.id, shown[run.id], comment))
+            review = decisions.Review(person, run.id, shown[run.id], comment, form_digest=digest)
+            decisions.reject(review)
             rejected += 1
+        except decisions.AlreadyDecided:
+            # The button was pressed twice, and the run may have been reopened in between.
+            if Run.objects.get(id=run.id).is_closed:
+                rejected += 1
         except DecisionRefused as refusal:
             messages.warning(request, f"{run}: {refusal}")
     messages.success(request, f"Rejected {rejected} of {len(shown)}.")

@@ -9,6 +9,8 @@ from django.http.response import HttpResponseBase
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
 
+from checkpoints.common.text import local_time
+
 
 class ReadOnly:
     """For history, which nobody may add to, edit or delete: not even a superuser."""
@@ -31,3 +33,14 @@ def route(pattern: str, view: Callable[..., HttpResponseBase], name: str) -> URL
 def page(request: HttpRequest, template: str, status: int = 200, **context: object) -> HttpResponse:
     context = admin.site.each_context(request) | context
     return TemplateResponse(request, f"admin/{template}.html", context, status=status)
+
+
+def time_column(field: str, label: str) -> Callable[[Any, Any], str | None]:
+    """A column or a read-only field for a time, which always shows its zone."""
+
+    @admin.display(description=label, ordering=field)
+    def column(model_admin: Any, row: Any) -> str | None:
+        moment = getattr(row, field)
+        return local_time(moment) if moment else None
+
+    return column

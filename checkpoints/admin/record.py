@@ -1,4 +1,4 @@
-"""The pages behind the review: each checkpoint, the whole history, and large values."""
+"""The pages behind the review: checkpoints, decisions, done effects, history and large values."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +8,16 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
-from checkpoints.admin import review_page, values
+from checkpoints.admin import event_text, review_page, values
+from checkpoints.admin.entries import Entry, Ledger
+from checkpoints.admin.knowledge import Knowledge, knowledge, knowledge_at
 from checkpoints.admin.pages import page
 from checkpoints.admin.review import about_a_run
 from checkpoints.common import exact_json
 from checkpoints.common.text import cut, decoded, storable
-from checkpoints.models import Payload, Run, Status
+from checkpoints.models import Effect, Payload, Run, Status, chunks
 from checkpoints.rules import progress
+from checkpoints.selectors.seen import Seen, as_seen
 
 PER_PAGE = 50
 MOST_CHANGES = 50
@@ -41,7 +44,7 @@ def checkpoint(request: HttpRequest, run: Run, seq: int) -> HttpResponse:
     saved = get_object_or_404(run.checkpoints.defer("state"), seq=seq)
     # After an approver went back, the checkpoint before this one is the one gone back to.
     previous = min((first - 1 for first, last in run.set_aside if last == seq - 1), default=seq - 1)
-    before, after = review_page.knowledge_at(run, previous), review_page.knowledge_at(run, seq)
+    before, after = knowledge_at(run, previous), knowledge_at(run, seq)
     changes = [*_note_changes(before, after), *_state_changes(run, before, after)]
     return page(
         request,
@@ -51,9 +54,7 @@ def checkpoint(request: HttpRequest, run: Run, seq: int) -> HttpResponse:
         checkpoint=saved,
         previous=previous,
         knowledge=after,
-        result=values.shown(
-            saved.result, review_page.value_url(run.id, "checkpoint", seq, "result")
-        ),
+        result=values.shown(saved.result, values.url_of(run.id, "checkpoint", seq, "result")),
         changes=changes[:MOST_CHANGES],
         more_changes=max(len(changes) - MOST_CHANGES, 0),
         is_set_aside=not progress.counts(run, seq),
@@ -65,7 +66,56 @@ def checkpoint(request: HttpRequest, run: Run, seq: int) -> HttpResponse:
 @about_a_run
 def history(request: HttpRequest, run: Run) -> HttpResponse:
     listing = Paginator(run.events.order_by("-seq"), PER_PAGE).get_page(request.GET.get("page"))
-    return page(request, "review/history", title="History", run=run, listing=listing)
+    decisions = {each.decision.digest(): each for each in review_page.decisions_of(run)}
+    lines = [
+        {
+            "event": event,
+            "sentence": event_text.sentence(event),
+            "listed": decisions.get(event.details.get("digest", "")),
+            "recorded": values.bounded(values.unescaped(event.data[: 6 * values.LONGEST_SHOWN])),
+        }
+        for event in listing
+    ]
+    return page(request, "review/history", title="History", run=run, listing=listing, lines=lines)
+
+
+@require_safe
+@about_a_run
+def decision(request: HttpRequest, run: Run, number: int) -> HttpResponse:
+    """The run as one person saw it, with what they chose."""
+    listed = next((each for each in review_page.decisions_of(run) if each.number == number), None)
+    if listed is None:
+        raise Http404
+    context: dict[str, object] = {"title": f"Decision {number}", "run": run, "listed": listed}
+    if seen := Seen.kept_by(listed.decision):
+        context["seen"] = seen
+        context["ledger"] = Ledger(run.id, seen, decision=listed.decision, number=number)
+        context["knowledge"] = knowledge(run, seen.note_seq, seen.state_seq)
+    return page(request, "review/decision", 200, **context)
+
+
+@require_safe
+@about_a_run
+def effects(request: HttpRequest, run: Run) -> HttpResponse:
+    ids = run.effects.filter(status=Effect.Status.DONE).values_list("pk", flat=True)
+    listing = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
+    entries = [Entry(each, run.id) for each in as_seen(run.effects.filter(pk__in=list(listing)))]
+    title = "Side effects that are done"
+    return page(request, "review/effects", title=title, run=run, listing=listing, entries=entries)
+
+
+@require_safe
+@about_a_run
+def value_as_seen(
+    request: HttpRequest, run: Run, number: int, effect_id: int, field: str
+) -> HttpResponse:
+    """An effect's whole arguments as a decision kept them. The ledger's may have changed since."""
+    decision = run.decisions.all()[number - 1] if 0 < number <= run.decisions.count() else None
+    seen = Seen.kept_by(decision) if decision else None
+    effect = next((e for e in seen.effects if e.pk == effect_id), None) if seen else None
+    if effect is None or field not in ("args", "other_args") or getattr(effect, field) is None:
+        raise Http404
+    return _as_text(values.unescaped(getattr(effect, field)))
 
 
 @require_safe
@@ -81,11 +131,16 @@ def value(request: HttpRequest, run: Run, holder: str, number: int, field: str) 
     content = rows.values_list(field, flat=True).first() if field in fields else None
     if content is None:
         raise Http404
-    text = content if isinstance(content, str) else storable(decoded(bytes(content)))
+    if isinstance(content, str):
+        return _as_text(values.unescaped(chunks.unpack(run.id, content) or ""))
+    return _as_text(storable(decoded(bytes(content))))
+
+
+def _as_text(text: str) -> HttpResponse:
     return HttpResponse(text, "text/plain; charset=utf-8")
 
 
-def _note_changes(before: review_page.Knowledge, after: review_page.Knowledge) -> list[Difference]:
+def _note_changes(before: Knowledge, after: Knowledge) -> list[Difference]:
     old, new = ({s.label: s for s in known.sections} for known in (before, after))
     changes = []
     for label in old | new:
@@ -97,9 +152,7 @@ def _note_changes(before: review_page.Knowledge, after: review_page.Knowledge) -
     return changes
 
 
-def _state_changes(
-    run: Run, before: review_page.Knowledge, after: review_page.Knowledge
-) -> list[Difference]:
+def _state_changes(run: Run, before: Knowledge, after: Knowledge) -> list[Difference]:
     if before.state_seq == after.state_seq:
         return []
     old, new = (_members(progress.state_at(run, known.state_seq)) for known in (before, after))

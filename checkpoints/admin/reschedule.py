@@ -10,10 +10,12 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from checkpoints.admin.pages import page
-from checkpoints.admin.review import CommentField, about_a_run
+from checkpoints.admin.review import about_a_run
+from checkpoints.admin.typed_values import TextField
+from checkpoints.common import clock
 from checkpoints.common.errors import DecisionRefused
 from checkpoints.models import Decision, Run
-from checkpoints.rules import policy
+from checkpoints.rules import policy, quorum
 from checkpoints.selectors import visibility
 from checkpoints.transitions import decisions
 
@@ -27,7 +29,7 @@ class RescheduleForm(forms.Form):
         error_messages={"invalid": "Give the year first, as in 2027-04-03 09:00."},
         widget=forms.DateTimeInput({"type": "datetime-local", "step": 1}, "%Y-%m-%dT%H:%M:%S"),
     )
-    comment = CommentField()
+    comment = TextField()
 
     def clean_not_before(self) -> datetime | None:
         moment: datetime | None = self.cleaned_data["not_before"]
@@ -56,6 +58,7 @@ def reschedule(request: HttpRequest, run: Run) -> HttpResponse:
         else:
             messages.success(request, "The not-before time is changed. The run waits for approval.")
             return redirect("admin:checkpoints_run_review", run.id)
+    tally = quorum.tally(run, policy.of_run(run), clock.now())
     return page(
         request,
         "review/reschedule",
@@ -65,5 +68,5 @@ def reschedule(request: HttpRequest, run: Run) -> HttpResponse:
         form=form,
         error=error,
         zone=timezone.get_current_timezone_name(),
-        may=Decision.Kind.RESCHEDULE in decisions.open_to(person, run, policy.of_run(run)),
+        may=Decision.Kind.RESCHEDULE in decisions.open_to(person, run, tally),
     )

@@ -1,6 +1,7 @@
 """The review page: one plain form, and the only door to approval."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import timedelta
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec
@@ -8,40 +9,41 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods, require_POST
+from django.views.decorators.http import require_http_methods
 
+from checkpoints.admin.choices_form import ChoicesForm
+from checkpoints.admin.entries import Ledger
 from checkpoints.admin.pages import page
 from checkpoints.admin.review_page import ReviewPage
-from checkpoints.common import limits
+from checkpoints.admin.typed_values import TextField
+from checkpoints.common import clock, kept_forms, keys, limits
 from checkpoints.common.errors import DecisionRefused
 from checkpoints.common.text import storable
-from checkpoints.models import Decision, Effect, Run, Status
-from checkpoints.rules import policy, progress
-from checkpoints.selectors import visibility
+from checkpoints.models import Decision, Run, Status
+from checkpoints.rules import policy, progress, quorum
+from checkpoints.rules.choices import Choices
+from checkpoints.selectors import standing, visibility
 from checkpoints.selectors.queue import waiting_for
+from checkpoints.selectors.seen import Seen
 from checkpoints.transitions import approval, decisions, reminders
-from checkpoints.transitions.decisions import Review
+from checkpoints.transitions.decisions import AlreadyDecided, Review
 
 Kind = Decision.Kind
 P = ParamSpec("P")
 
 SNOOZES = {"1": "1 hour", "8": "8 hours", "24": "1 day", "72": "3 days"}
 OTHER_DECISIONS: dict[str, tuple[Callable[[Review], None], str]] = {
-    Kind.REJECT: (decisions.reject, "Rejected. The run is closed."),
+    Kind.REJECT: (decisions.reject, "Rejected {run}. The run is closed."),
     Kind.REVOKE: (decisions.revoke, "Revoked. The run waits for a new approval."),
     Kind.STOP: (decisions.stop, "Stopped. The agent can begin nothing more."),
     Kind.REOPEN: (decisions.reopen, "Reopened. The run waits for approval."),
 }
-
-
-class CommentField(forms.CharField):
-    def __init__(self) -> None:
-        super().__init__(required=False, max_length=limits.DETAIL)
-
-    def to_python(self, value: Any) -> str:
-        return storable(super().to_python(value) or "").replace("\r\n", "\n")
+SIGNED_IN_AGAIN = (
+    "Nothing was recorded, because you had to sign in again. "
+    "What you entered is below: check it, and press the button again."
+)
 
 
 class ReviewForm(forms.Form):
@@ -50,7 +52,15 @@ class ReviewForm(forms.Form):
     )
     revision = forms.IntegerField(min_value=0, max_value=2**31 - 1)
     resume_from = forms.IntegerField(min_value=1, max_value=limits.CHECKPOINTS, required=False)
-    comment = CommentField()
+    latest_approval = forms.IntegerField(required=False)
+    comment = TextField()
+
+
+class WrongValues(DecisionRefused):
+    def __init__(self, form: ChoicesForm) -> None:
+        problems = [f"{field.label}: {field.errors[0]}" for field in form if field.errors]
+        problems += map(str, form.non_field_errors())
+        super().__init__(f"Nothing was recorded. {' '.join(problems[:3])}")
 
 
 def about_a_run(
@@ -61,11 +71,7 @@ def about_a_run(
     @wraps(view)
     def wrapper(request: HttpRequest, run_id: UUID, *args: P.args, **kwargs: P.kwargs) -> Any:
         run = get_object_or_404(Run.objects.select_related("agent"), id=run_id)
-        if (
-            not visibility.agents_seen_by(visibility.person_of(request))
-            .filter(pk=run.agent_id)
-            .exists()
-        ):
+        if not visibility.runs_seen_by(visibility.person_of(request)).filter(id=run.id).exists():
             people = policy.of_run(run).people
             return page(request, "review/not_yours", 403, title="Not your run", people=people)
         return view(request, run, *args, **kwargs)
@@ -77,78 +83,115 @@ def about_a_run(
 @about_a_run
 def review(request: HttpRequest, run: Run) -> HttpResponse:
     if request.method != "POST":
-        return _show(request, run, request.GET)
-    form = ReviewForm(request.POST)
-    if not form.is_valid():
-        problems = "; ".join(f"{name}: {why[0]}" for name, why in form.errors.items())
-        return _show(request, run, request.POST, f"Nothing was recorded. {problems}", 400)
+        kept = kept_forms.take(request)
+        return _show(request, run, kept, error=SIGNED_IN_AGAIN if kept else "")
+    posted = request.POST.dict()
     try:
-        messages.success(request, _decide(request, run, form.cleaned_data))
+        messages.success(request, _decide(request, run))
+    except AlreadyDecided as second_press:
+        run.refresh_from_db()
+        messages.info(request, _recorded_already(run, second_press.decision))
+        return _show(request, run)
     except DecisionRefused as refusal:
         run.refresh_from_db()
-        return _show(request, run, request.POST, str(refusal), refusal.status)
+        is_wrong = isinstance(refusal, WrongValues)
+        return _show(request, run, posted, str(refusal), refusal.status, check=is_wrong)
     if request.GET.get("then") != "next":
         return redirect("admin:checkpoints_run_review", run.id)
-    following = waiting_for(visibility.person_of(request)).first()
+    following = waiting_for(visibility.person_of(request)).exclude(id=run.id).first()
     if following is None:
         return redirect("admin:index")
+    messages.info(request, f"This is the next run that waits for you: {following}.")
     return redirect("admin:checkpoints_run_review", following.id)
 
 
-@require_POST
 @about_a_run
 def snooze(request: HttpRequest, run: Run) -> HttpResponse:
+    if request.method != "POST":
+        return redirect("admin:checkpoints_run_review", run.id)
     hours = request.POST.get("hours", "")
     if hours not in SNOOZES:
-        return _show(request, run, QueryDict(), "Choose how long to snooze for.", 400)
+        return _show(request, run, error="Choose how long to snooze for.", status=400)
     try:
         reminders.snooze(visibility.person_of(request), run.id, timedelta(hours=int(hours)))
     except DecisionRefused as refusal:
-        return _show(request, run, QueryDict(), str(refusal), refusal.status)
+        return _show(request, run, error=str(refusal), status=refusal.status)
     messages.success(request, f"No reminders for {SNOOZES[hours]}. The run stays in the queue.")
     return redirect("admin:checkpoints_run_review", run.id)
 
 
-def _decide(request: HttpRequest, run: Run, given: dict[str, Any]) -> str:
+def form_digest(request: HttpRequest) -> str:
+    return keys.digest(*(item for item in sorted(request.POST.items()) if "csrf" not in item[0]))
+
+
+def _decide(request: HttpRequest, run: Run) -> str:
+    form = ReviewForm(request.POST)
+    if not form.is_valid():
+        problems = "; ".join(f"{name}: {why[0]}" for name, why in form.errors.items())
+        raise DecisionRefused(f"Nothing was recorded. {problems}")
+    given = dict(form.cleaned_data)
+    kind = given.pop("decision")
     submitted = Review(
-        person=visibility.person_of(request),
-        run_id=run.id,
-        revision=given["revision"],
-        comment=given["comment"],
-        verdicts=_verdicts(run, request.POST),
-        resume_from=given["resume_from"],
+        visibility.person_of(request), run.id, **given, form_digest=form_digest(request)
     )
-    if given["decision"] != Kind.APPROVE:
-        decide, outcome = OTHER_DECISIONS[given["decision"]]
+    if kind in (Kind.APPROVE, Kind.REJECT):
+        submitted = _with_choices(submitted, run, kind, request.POST.dict())
+    if kind != Kind.APPROVE:
+        decide, outcome = OTHER_DECISIONS[kind]
         decide(submitted)
-        return outcome
+        return outcome.format(run=run)
     tally = approval.approve(submitted)
     if tally.is_met:
         return f"Approved {run}. It goes on when the agent claims it."
-    return f"Your approval of {run} is recorded: {len(tally.approvals)} of {tally.needed} agree."
+    agreeing = f"{len(tally.approvals)} of {tally.needed} agree"
+    return f"Your approval of {run} is recorded: {agreeing}. It needs {tally.still_needed}."
 
 
-def _verdicts(run: Run, posted: QueryDict) -> dict[str, str]:
-    verdicts = {}
-    for effect in run.effects.only("run", "name", "status", "verdict"):
-        verdict = posted.get(f"verdict-{effect.pk}")
-        # Letting an earlier "did not happen" stand is no new verdict.
-        stands = effect.is_correctable and verdict == Effect.Verdict.DID_NOT_HAPPEN
-        if verdict and not stands:
-            verdicts[effect.name] = verdict
-    return verdicts
+def _with_choices(review: Review, run: Run, kind: Kind, posted: Mapping[str, str]) -> Review:
+    """A stale form, or one from the wrong person, is left for the transition to refuse."""
+    tally = quorum.tally(run, policy.of_run(run), clock.now())
+    if review.revision != run.revision or kind not in decisions.open_to(review.person, run, tally):
+        return review
+    form = ChoicesForm(run, Seen.of(run), posted, approving=kind == Kind.APPROVE)
+    if not form.is_valid():
+        raise WrongValues(form)
+    return replace(review, verdicts=form.verdicts(), choices=form.choices())
+
+
+def _recorded_already(run: Run, decision: Decision) -> str:
+    said = f"That was recorded when you first pressed {decision.get_kind_display()}."
+    [now] = standing.of_decisions(run, [decision], clock.now())
+    if now == standing.Standing.LIVE:
+        return f"{said} It stands."
+    return f"{said} Since then it was {now}, and the run is {run.status}."
 
 
 def _show(
-    request: HttpRequest, run: Run, given: QueryDict, error: str = "", status: int = 200
+    request: HttpRequest,
+    run: Run,
+    entered: Mapping[str, str] | None = None,
+    error: str = "",
+    status: int = 200,
+    *,
+    check: bool = False,
 ) -> HttpResponse:
+    """`entered` is a form that was not recorded. With `check`, its wrong values are marked."""
     person = visibility.person_of(request)
-    # After a refusal the comment is kept. Verdicts are kept only if the run is as it was.
-    unchanged = error and given.get("revision") == str(run.revision)
-    if run.status == Status.STOPPED and (unchanged or not error):
+    if run.status == Status.STOPPED:
         # Shown as it would be from there. Nothing is saved.
-        run.resume_from = _earlier_checkpoint(run, given.get("resume_from", ""))
-    shown = ReviewPage(run)
+        run.resume_from = _chosen_checkpoint(run, entered or request.GET.dict())
+    shown = ReviewPage(run, person)
+    can = decisions.open_to(person, run, shown.tally)
+    form = None
+    if run.status == Status.STOPPED and Kind.REJECT in can:
+        form = ChoicesForm(
+            run, shown.seen, entered if check else None, approving=Kind.APPROVE in can
+        )
+        if form.approving and shown.tally.latest:
+            form.start_from(Choices.of(shown.tally.latest))
+        form.initial.update(_still_fitting(entered or {}, run))
+    own = shown.own_approval if run.status == Status.STOPPED else None
+    comment = own.comment if own else ""
     return page(
         request,
         getattr(admin.site, "review_template", "review/review"),
@@ -156,15 +199,29 @@ def _show(
         title=str(run),
         run=run,
         review=shown,
-        can=decisions.open_to(person, run, shown.policy),
+        seen=shown.seen,
+        ledger=Ledger(run.id, shown.seen, form, shown.tally.latest if form is None else None),
+        can=can,
         snoozes=SNOOZES,
         error=error,
-        comment=storable(given.get("comment", "")) if error else "",
-        chosen=[f"{name}={value}" for name, value in given.items()] if unchanged else [],
-        decisions=run.decisions.order_by("-id")[:10],
+        comment=storable((entered or {}).get("comment", comment)),
     )
 
 
-def _earlier_checkpoint(run: Run, typed: str) -> int | None:
+def _still_fitting(entered: Mapping[str, str], run: Run) -> dict[str, str]:
+    """Verdicts fit only the run as it was. Proposals and questions change with each attempt."""
+    if entered.get("revision") == str(run.revision):
+        return dict(entered)
+    if entered.get("attempt") == str(run.attempt):
+        return {name: value for name, value in entered.items() if not name.startswith("verdict-")}
+    return {}
+
+
+def _chosen_checkpoint(run: Run, given: Mapping[str, str]) -> int | None:
+    if "resume_from" not in given and "revision" not in given:
+        # The next approver starts from the checkpoint that the last one chose.
+        latest = quorum.tally(run, policy.of_run(run), clock.now()).latest
+        return latest.resume_from if latest else None
+    typed = given.get("resume_from", "")
     seq = int(typed) if typed.isdecimal() and len(typed) < 10 else 0
     return seq if progress.can_go_back_to(run, seq) else None

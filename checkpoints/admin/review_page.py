@@ -1,221 +1,95 @@
 """Everything that the review page says about a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 
-from django.db.models import Max, Q
-from django.urls import reverse
+from django.contrib.auth.models import User
 
-from checkpoints.admin import values
+from checkpoints.admin import sentences, values
+from checkpoints.admin.knowledge import Knowledge, knowledge
 from checkpoints.admin.values import Value
-from checkpoints.common import clock
-from checkpoints.common.text import cut, decoded, duration, listed
-from checkpoints.models import Checkpoint, Effect, Payload, Reason, Run, Status
-from checkpoints.rules import progress, quorum
+from checkpoints.common import clock, exact_json
+from checkpoints.common.text import duration, listed
+from checkpoints.models import Checkpoint, Decision, Effect, Payload, Run
+from checkpoints.rules import policy, progress, quorum
+from checkpoints.selectors import standing
+from checkpoints.selectors.seen import Seen, SeenEffect, start_of
 
 STALE = timedelta(hours=24)
-STEPS_BEFORE, STEPS_AFTER = 8, 12
 RECENT = 10
-OUR_REASONS = (Reason.IDLE_TIMEOUT, Reason.NO_PROGRESS, Reason.EFFECT_CONFLICT, Reason.MANUAL)
-NOTE_LABELS = {
-    "goal": "Goal",
-    "now": "Now",
-    "in_flight": "In flight",
-    "next": "Next",
-    "blocked": "Blocked",
-    "rollback": "Rollback plan",
-    "done": "Done",
-    "decisions": "Decisions",
-    "dead_ends": "Dead ends",
-    "facts": "Facts",
-    "files": "Files",
-    "agents": "Sub-agents",
-    "access": "Access",
-    "lessons": "Lessons",
-    "written_at": "Written",
-}
+_SMALL = ("run", "seq", "attempt", "step", "kind", "finished", "saved_at")
 
 
 @dataclass(frozen=True)
-class Entry:
-    """An effect, with its JSON ready to show."""
-
-    effect: Effect
-
-    @cached_property
-    def args(self) -> Value | None:
-        return self._value("args", self.effect.args)
-
-    @cached_property
-    def other_args(self) -> Value | None:
-        return self._value("other_args", self.effect.other_args)
-
-    @cached_property
-    def result(self) -> Value | None:
-        return self._value("result", self.effect.result)
-
-    def _value(self, field: str, stored: str | None) -> Value | None:
-        return values.shown(stored, value_url(self.effect.run_id, "effect", self.effect.pk, field))
-
-
-@dataclass(frozen=True)
-class Step:
-    id: str
-    finished: bool
-    resumes_here: bool
-    effects: list[Effect]
-
-
-@dataclass(frozen=True)
-class Timeline:
-    steps: list[Step]
-    earlier: int
-    later: int
-    # No unfinished step is planned, so the run resumes after the last one shown.
-    resumes_at_end: bool
-
-
-@dataclass(frozen=True)
-class Section:
-    """One field of a note."""
-
-    label: str
-    passages: list[str]
-    is_list: bool
+class ListedDecision:
+    number: int
+    decision: Decision
+    standing: standing.Standing
 
     @property
-    def is_large(self) -> bool:
-        return sum(map(len, self.passages)) > values.FOLD_OVER or len(self.passages) > 8
-
-
-@dataclass(frozen=True)
-class Knowledge:
-    """What the agent knew at one checkpoint: the latest note and state by then."""
-
-    note_seq: int | None
-    note: str | None
-    state_seq: int | None
-    state: Value | None
-    # The note as the agent wrote it, if that was Markdown.
-    original: Value | None
+    def did(self) -> str:
+        return sentences.DID[self.decision.kind]
 
     @property
-    def sections(self) -> list[Section]:
-        note = progress.whole_note(self.note)
-        fields = [(label, note[name]) for name, label in NOTE_LABELS.items()]
-        return [
-            Section(label, content, True)
-            if isinstance(content, list)
-            else Section(label, [content], False)
-            for label, content in (*fields, *note["other"].items())
-            if content
-        ]
+    def choices(self) -> list[str]:
+        return sentences.of_decision(self.decision)
 
 
-def value_url(run_id: object, holder: str, number: int, field: str) -> str:
-    return reverse("admin:checkpoints_run_value", args=[run_id, holder, number, field])
-
-
-def knowledge(run: Run, note_seq: int | None, state_seq: int | None) -> Knowledge:
-    noted = run.checkpoints.filter(seq=note_seq or 0).values_list("note", "markdown").first()
-    note, markdown = noted or (None, None)
-    original = None
-    if note_seq and markdown:
-        url = value_url(run.id, "checkpoint", note_seq, "markdown")
-        original = values.as_written(decoded(bytes(markdown)), url)
-    if state_seq:
-        stored = run.checkpoints.values_list(values.preview_of("state")).get(seq=state_seq)[0]
-        state = values.shown(stored, value_url(run.id, "checkpoint", state_seq, "state"))
-    else:
-        stored = Payload.objects.values_list(values.preview_of("state")).get(run=run)[0]
-        state = values.shown(stored, value_url(run.id, "run", 0, "state"))
-    return Knowledge(note_seq, note, state_seq, state, original)
-
-
-def knowledge_at(run: Run, seq: int) -> Knowledge:
-    latest = progress.known_at(run, seq).aggregate(
-        note_seq=Max("seq", filter=Q(note__isnull=False)),
-        state_seq=Max("seq", filter=Q(state__isnull=False)),
-    )
-    return knowledge(run, **latest)
+def decisions_of(run: Run) -> list[ListedDecision]:
+    """Oldest first, and numbered from one."""
+    decisions = list(run.decisions.all())
+    standings = standing.of_decisions(run, decisions, clock.now())
+    pairs = zip(decisions, standings, strict=True)
+    return [ListedDecision(number, *pair) for number, pair in enumerate(pairs, 1)]
 
 
 class ReviewPage:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.now = clock.now()
-        self.progress = progress.of_run(run)
-        self.policy = self.progress.policy
+    def __init__(self, run: Run, person: User) -> None:
+        self.run, self.person, self.now = run, person, clock.now()
+        self.seen = Seen.of(run)
+        self.policy = policy.of_run(run)
         self.tally = quorum.tally(run, self.policy, self.now)
-        self.in_doubt = self._entries(Effect.Status.IN_DOUBT)
-        self.proposed = self._entries(Effect.Status.PROPOSED)
-        self.must_not_repeat = self._entries(Effect.Status.DONE)
-        self.asked_again = [e for e in self.must_not_repeat if e.effect.other_args is not None]
-        self.begun = self._entries(Effect.Status.BEGUN)
-        self.correctable = [Entry(e) for e in self.progress.effects if e.is_correctable]
-        self.failed = [e for e in self._entries(Effect.Status.FAILED) if not e.effect.verdict]
-
-    def _entries(self, status: str) -> list[Entry]:
-        return [Entry(effect) for effect in self.progress.with_status(status)]
-
-    @property
-    def is_held(self) -> bool:
-        return self.run.status in (Status.STOPPED, Status.APPROVED)
-
-    @property
-    def detail_is_the_agents(self) -> bool:
-        return self.run.status != Status.REJECTED and self.run.reason not in OUR_REASONS
-
-    @cached_property
-    def resume_point(self) -> Checkpoint | None:
-        return progress.counting(self.run).only(*_SMALL).order_by("-seq").first()
+        self.decisions = decisions_of(run)
 
     @property
     def is_stale(self) -> bool:
-        point = self.resume_point
-        return self.is_held and point is not None and self.now - point.saved_at > STALE
+        last_sign = self.seen.checkpoint_saved_at or self.run.started_at
+        return self.seen.is_held and self.now - last_sign > STALE
 
-    @cached_property
-    def conflicts(self) -> list[str]:
-        events = self.run.events.filter(type="effect.conflict").order_by("-seq")[:RECENT]
-        return [event.details["why"] for event in events]
+    @property
+    def live_approvals(self) -> list[ListedDecision]:
+        return [each for each in self.decisions if each.decision in self.tally.approvals]
 
-    @cached_property
-    def timeline(self) -> Timeline:
-        standing = self.progress
-        planned, done, next_step = set(standing.plan), set(standing.done), standing.next_step
-        ids = [*(step for step in standing.done if step not in planned), *standing.plan]
-        here = ids.index(next_step) if next_step else len(ids)
-        start, end = max(here - STEPS_BEFORE, 0), here + STEPS_AFTER
-        steps = [
-            Step(id, id in done, id == next_step, [e for e in standing.effects if e.step == id])
-            for id in ids[start:end]
-        ]
-        return Timeline(steps, start, max(len(ids) - end, 0), next_step is None)
+    @property
+    def own_approval(self) -> Decision | None:
+        return self.tally.of_person(self.person.pk)
 
     @cached_property
     def knowledge(self) -> Knowledge:
-        if self.run.resume_from:
-            return knowledge_at(self.run, self.run.resume_from)
-        return knowledge(self.run, self.run.note_seq, self.run.state_seq)
+        return knowledge(self.run, self.seen.note_seq, self.seen.state_seq)
 
     @cached_property
     def results(self) -> list[tuple[str, Value | None]]:
         given = progress.counting(self.run).filter(result__isnull=False).order_by("-seq")
-        rows = given.values_list("seq", "step", values.preview_of("result"))[:RECENT]
-        return [
-            (
-                step or f"Checkpoint {seq}",
-                values.shown(result, value_url(self.run.id, "checkpoint", seq, "result")),
-            )
-            for seq, step, result in reversed(rows)
-        ]
+        results = []
+        for seq, step, start in reversed(
+            given.values_list("seq", "step", start_of("result"))[:RECENT]
+        ):
+            url = values.url_of(self.run.id, "checkpoint", seq, "result")
+            results.append((step or f"Checkpoint {seq}", values.start_shown(start, url)))
+        return results
 
     @cached_property
     def final_result(self) -> Value | None:
-        stored = Payload.objects.values_list(values.preview_of("result")).get(run=self.run)[0]
-        return values.shown(stored, value_url(self.run.id, "run", 0, "result"))
+        start = Payload.objects.values_list(start_of("result")).get(run=self.run)[0]
+        return values.start_shown(start, values.url_of(self.run.id, "run", 0, "result"))
+
+    @cached_property
+    def earlier_answers(self) -> list[tuple[str, str]]:
+        stored = Payload.objects.values_list("answers", flat=True).get(run=self.run)
+        return [(id, sentences.answer(given)) for id, given in exact_json.loads(stored).items()]
 
     @cached_property
     def checkpoints(self) -> list[Checkpoint]:
@@ -226,35 +100,44 @@ class ReviewPage:
 
     @property
     def consequence(self) -> str:
-        """One sentence on what approving will and will not do."""
-        run, next_step = self.run, self.progress.next_step
-        where = "the start"
-        if next_step:
-            where = f"the step “{next_step}”"
-        elif self.resume_point:
-            where = f"checkpoint {self.resume_point.seq}"
-        sentence = (
-            f"Approving lets {run.agent} claim this run once, within "
-            f"{duration(run.agent.approval_ttl)}"
-            f"{' of its not-before time' if self.is_early else ''}, and carry on from {where}"
-        )
-        if self.proposed:
-            sentence += f", doing {_names(self.proposed)} as proposed"
-        if self.asked_again:
-            sentence += f", taking the new request for {_names(self.asked_again)} as already done"
+        """What approving will and will not do. It holds whatever is then chosen in the form."""
+        run, seen = self.run, self.seen
+        lifetime = duration(run.agent.approval_ttl)
+        if run.not_before and self.now < run.not_before:
+            lifetime += " of its not-before time"
+        opening = "Approving lets"
+        if seen.quorum > 1 or seen.rules:
+            opening = "Once enough people agree, approving lets"
+        sentence = f"{opening} {run.agent} claim this run once, within {lifetime}, "
+        sentence += f"and carry on from {self._resume_point()}"
+        if seen.proposals:
+            sentence += f", doing {_names(seen.proposals)} only if you allow it above"
+        if any(proposal.editable for proposal in seen.proposals):
+            sentence += ", and with the values that you leave there"
+        if seen.questions:
+            sentence += ", with your answers"
+        if asked_again := [effect for effect in seen.effects if effect.other_args is not None]:
+            sentence += f", taking the new request for {_names(asked_again)} as already done"
         sentence += "; it will not start the agent"
-        spared = [_names(self.must_not_repeat)] if self.must_not_repeat else []
-        if self.in_doubt:
+        if spared := self._spared():
+            sentence += f", nor let it repeat {' or '.join(spared)}"
+        return f"{sentence}."
+
+    def _resume_point(self) -> str:
+        if self.seen.next_step:
+            return f"the step {sentences.named(self.seen.next_step)}"
+        if self.seen.checkpoint:
+            return f"checkpoint {self.seen.checkpoint}"
+        return "the start"
+
+    def _spared(self) -> list[str]:
+        spared, effects = [], self.seen.effects
+        if done := [effect for effect in effects if effect.status == Effect.Status.DONE]:
+            spared.append(_names(done, self.seen.done_not_shown))
+        if any(effect.status == Effect.Status.IN_DOUBT for effect in effects):
             spared.append("anything that you say happened")
-        return sentence + (f", nor let it repeat {' or '.join(spared)}." if spared else ".")
-
-    @property
-    def is_early(self) -> bool:
-        return self.run.not_before is not None and self.now < self.run.not_before
+        return spared
 
 
-_SMALL = ("run", "seq", "attempt", "step", "kind", "finished", "saved_at")
-
-
-def _names(entries: list[Entry]) -> str:
-    return listed([f"“{cut(entry.effect.name, 60, '…')}”" for entry in entries], 3)
+def _names(effects: Sequence[SeenEffect], more: int = 0) -> str:
+    return listed([sentences.named(effect.name) for effect in effects], 3, len(effects) + more)

@@ -14,9 +14,9 @@ from django.utils.html import format_html
 
 from checkpoints.admin import bulk, record, reschedule, review, values
 from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, DoubtFilter
-from checkpoints.admin.pages import ReadOnly, route
+from checkpoints.admin.pages import ReadOnly, route, time_column
 from checkpoints.common.text import cut
-from checkpoints.models import Run
+from checkpoints.models import Rule, Run
 from checkpoints.rules import policy
 from checkpoints.selectors import search, visibility
 from checkpoints.selectors.queue import IN_DOUBT
@@ -24,7 +24,7 @@ from checkpoints.selectors.queue import IN_DOUBT
 
 @admin.register(Run)
 class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
-    list_display = ["run", "standing", "agent", "reason", "saved_at"]
+    list_display = ["run", "standing", "agent", "reason", "started", "saved"]
     list_display_links = None
     list_filter = ["status", DoubtFilter, AgentFilter, "reason", AgeFilter]
     change_list_template = "admin/register/list.html"
@@ -36,6 +36,9 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
     list_select_related = ()
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
+
+    started = time_column("started_at", "Started")
+    saved = time_column("saved_at", "Last saved")
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active
@@ -82,6 +85,13 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             ("<uuid:run_id>/snooze/", review.snooze, "snooze"),
             ("<uuid:run_id>/not-before/", reschedule.reschedule, "reschedule"),
             ("<uuid:run_id>/history/", record.history, "history"),
+            ("<uuid:run_id>/effects/", record.effects, "effects"),
+            ("<uuid:run_id>/decisions/<int:number>/", record.decision, "decision"),
+            (
+                "<uuid:run_id>/decisions/<int:number>/<int:effect_id>/<slug:field>/",
+                record.value_as_seen,
+                "value_as_seen",
+            ),
             ("<uuid:run_id>/checkpoints/", record.checkpoints, "checkpoints"),
             ("<uuid:run_id>/checkpoints/<int:seq>/", record.checkpoint, "checkpoint"),
             ("<uuid:run_id>/<slug:holder>/<int:number>/<slug:field>/", record.value, "value"),
@@ -96,7 +106,8 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
 
     def has_decide_permission(self, request: HttpRequest) -> bool:
         person = visibility.person_of(request)
-        return person.is_superuser or policy.agents_naming(person).exists()
+        by_a_rule = Rule.objects.filter(group__user=person)
+        return person.is_superuser or policy.agents_naming(person).exists() or by_a_rule.exists()
 
     @admin.action(description="Reject", permissions=["decide"])
     def reject(self, request: HttpRequest, queryset: QuerySet[Run]) -> HttpResponse:

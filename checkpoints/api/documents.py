@@ -2,20 +2,39 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Generic, NotRequired, TypeVar
+from enum import StrEnum
+from typing import Any, Generic, Literal, NotRequired, TypeVar, cast
 from uuid import UUID
 
 # Pydantic needs this TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
+from checkpoints import schemas
+from checkpoints.api import results
 from checkpoints.common import exact_json
+from checkpoints.common.errors import CODES
 from checkpoints.common.exact_json import raw
 from checkpoints.common.text import decoded
 from checkpoints.credentials import leases
-from checkpoints.models import Agent, Checkpoint, Effect, Event, EventType, Run, Status
+from checkpoints.models import (
+    Agent,
+    Checkpoint,
+    Effect,
+    Event,
+    EventType,
+    Payload,
+    Reason,
+    Run,
+    Status,
+)
 from checkpoints.rules import policy, progress
 
 Item = TypeVar("Item")
+# Whether a reply holds results past its first few megabytes of them.
+Large = Literal["include", "omit"]
+# Named enums, so that a generated client gets a type for each.
+Code = StrEnum("Code", list(CODES))  # type: ignore[misc]
+EffectStatus = StrEnum("EffectStatus", Effect.Status.values)  # type: ignore[misc]
 
 
 class Page(TypedDict, Generic[Item]):
@@ -27,20 +46,33 @@ class Problem(TypedDict):
     type: str
     title: str
     status: int
-    code: str
+    code: Code
     detail: str
     run_id: NotRequired[UUID]
-    run_status: NotRequired[str]
+    run_status: NotRequired[Status]
     review_url: NotRequired[str]
+    reason: NotRequired[Reason]
+    not_before: NotRequired[datetime]
+    approved_args: NotRequired[Any]
+    same_as: NotRequired[str]
+    retry_after: NotRequired[int]
 
 
 class EffectOut(TypedDict):
     name: str
+    tool: str | None
     step: str | None
-    status: str
+    status: EffectStatus
     summary: str
     args: Any
+    editable: list[str]
+    # What the agent had asked for, if a person edited it.
+    proposed_args: Any
     result: Any
+    settled_by: str | None
+    reference: str | None
+    same_as: str | None
+    known_to_model: bool
     idempotency_key: str
 
 
@@ -48,10 +80,11 @@ class RunOut(TypedDict):
     id: UUID
     key: str | None
     goal: str
-    status: str
+    labels: dict[str, str]
+    status: Status
     attempt: int
     revision: int
-    reason: str | None
+    reason: Reason | None
     detail: str
     not_before: datetime | None
     idle_timeout: int
@@ -59,6 +92,9 @@ class RunOut(TypedDict):
     next_step: str | None
     done: list[str]
     effects: list[EffectOut]
+    questions: list[dict[str, Any]]
+    # Once the run is completed: the effects that were approved, and are not done.
+    not_carried_out: list[str]
     who_may_resume: list[str]
     review_url: str
     saved_at: datetime | None
@@ -84,15 +120,26 @@ class ClaimedRun(StartedRun):
     state: Any
     note: dict[str, Any]
     results: dict[str, Any]
+    # With `large=omit`: the steps whose results are left out, each with its checkpoint's number.
+    omitted_results: dict[str, int]
+    answers: dict[str, Any]
     approved_by: list[Approver]
 
 
 class Saved(TypedDict):
     seq: int
     step: str | None
-    kind: str
+    kind: schemas.Kind
     note: dict[str, Any]
     saved_at: datetime
+
+
+class SavedBatch(TypedDict):
+    items: list[Saved]
+
+
+class StepResult(TypedDict):
+    result: Any
 
 
 class CheckpointOut(Saved):
@@ -104,7 +151,7 @@ class CheckpointOut(Saved):
 
 
 class Alive(TypedDict):
-    status: str
+    status: Status
     deadline: datetime | None
 
 
@@ -112,6 +159,8 @@ class Cleared(TypedDict):
     proceed: bool
     idempotency_key: str
     result: NotRequired[Any]
+    settled_by: NotRequired[str | None]
+    reference: NotRequired[str | None]
 
 
 class EventOut(TypedDict):
@@ -128,6 +177,7 @@ class Me(TypedDict):
     who_may_resume: list[str]
     quorum: int
     gated_effects: list[str]
+    rules: list[str]
     idle_timeout: int
     progress_timeout: int | None
     approval_ttl: int
@@ -135,23 +185,27 @@ class Me(TypedDict):
     escalate_after: int | None
 
 
-def of_runs(runs: Sequence[Run]) -> list[RunOut]:
+def of_runs(runs: Sequence[Run], large: Large = "include") -> list[RunOut]:
+    found = results.of_effects(runs)
     return [
         RunOut(
             id=run.id,
             key=run.key,
             goal=run.goal,
-            status=run.status,
+            labels=dict(label.split(":", 1) for label in run.labels),
+            status=Status(run.status),
             attempt=run.attempt,
             revision=run.revision,
-            reason=run.reason,
+            reason=Reason(run.reason) if run.reason else None,
             detail=run.detail,
             not_before=run.not_before,
             idle_timeout=run.idle_timeout,
             last_step=standing.last_step,
             next_step=standing.next_step,
             done=standing.done,
-            effects=[of_effect(effect) for effect in standing.effects],
+            effects=[of_effect(each, found.get(each.pk), large) for each in standing.effects],
+            questions=standing.questions,
+            not_carried_out=[effect.name for effect in standing.not_carried_out],
             who_may_resume=[person.username for person in standing.policy.people],
             review_url=run.review_url,
             saved_at=run.saved_at,
@@ -160,35 +214,50 @@ def of_runs(runs: Sequence[Run]) -> list[RunOut]:
     ]
 
 
-def of_run(run: Run) -> RunOut:
-    return of_runs([run])[0]
+def of_run(run: Run, large: Large = "include") -> RunOut:
+    return of_runs([run], large)[0]
 
 
-def of_start(run: Run, attempt: int) -> StartedRun:
+def of_start(run: Run, attempt: int, large: Large = "include") -> StartedRun:
     holds = run.status == Status.RUNNING and run.attempt == attempt
-    return {**of_run(run), "lease": leases.issue(run.id, attempt), "holds": holds}
+    return {**of_run(run, large), "lease": leases.issue(run.id, attempt), "holds": holds}
 
 
-def of_claim(run: Run, attempt: int) -> ClaimedRun:
+def of_claim(run: Run, attempt: int, large: Large) -> ClaimedRun:
     # Attempt 2 is the first resume.
     resumed = run.events.filter(type=EventType.RESUMED).order_by("seq")[attempt - 2]
+    steps = results.of_steps(run)
+    omitted = {step: seq for step, (seq, result) in steps.items() if _is_omitted(result, large)}
     return {
-        **of_start(run, attempt),
+        **of_start(run, attempt, large),
         "state": raw(progress.state_of(run)),
         "note": progress.whole_note(progress.note_of(run)),
-        "results": {step: raw(result) for step, result in progress.results_of(run).items()},
+        "results": {step: result for step, (_, result) in steps.items() if step not in omitted},
+        "omitted_results": omitted,
+        "answers": exact_json.loads(Payload.objects.values_list("answers").get(run=run)[0]),
         "approved_by": resumed.details["approved_by"],
     }
 
 
-def of_effect(effect: Effect) -> EffectOut:
+def _is_omitted(result: results.Result, large: Large) -> bool:
+    return large == "omit" and isinstance(result, exact_json.Later)
+
+
+def of_effect(effect: Effect, result: results.Result, large: Large = "include") -> EffectOut:
     return EffectOut(
         name=effect.name,
+        tool=effect.tool,
         step=effect.step,
-        status=effect.status,
+        status=EffectStatus(effect.status),
         summary=effect.summary,
         args=raw(effect.args),
-        result=raw(effect.result),
+        editable=effect.editable,
+        proposed_args=raw(effect.proposed_args),
+        result=None if _is_omitted(result, large) else result,
+        settled_by=effect.settled_by or None,
+        reference=effect.reference or None,
+        same_as=effect.same_as,
+        known_to_model=effect.known_to_model,
         idempotency_key=effect.idempotency_key,
     )
 
@@ -197,7 +266,7 @@ def of_save(checkpoint: Checkpoint) -> Saved:
     return Saved(
         seq=checkpoint.seq,
         step=checkpoint.step,
-        kind=checkpoint.kind,
+        kind=cast(schemas.Kind, checkpoint.kind),
         note=progress.whole_note(checkpoint.note),
         saved_at=checkpoint.saved_at,
     )
@@ -210,7 +279,7 @@ def of_checkpoint(checkpoint: Checkpoint) -> CheckpointOut:
         "finished": checkpoint.finished,
         "markdown": decoded(bytes(checkpoint.markdown)) if checkpoint.markdown else None,
         "result": raw(checkpoint.result),
-        "state": raw(checkpoint.state),
+        "state": raw(checkpoint.whole_state),
     }
 
 
@@ -226,6 +295,7 @@ def of_agent(agent: Agent) -> Me:
         who_may_resume=[person.username for person in policy.of_agent(agent).people],
         quorum=agent.quorum,
         gated_effects=agent.gates,
+        rules=[str(rule) for rule in agent.rules.all()],
         idle_timeout=agent.idle_timeout,
         progress_timeout=agent.progress_timeout,
         approval_ttl=agent.approval_ttl,

@@ -44,7 +44,7 @@ def refuse_unknown(request: AgentRequest, query: schemas.Input) -> None:
 
 def own_run(request: AgentRequest, run_id: UUID) -> Run:
     try:
-        return request.auth.runs.get(id=run_id)
+        return request.auth.runs.get(id=run_id, is_trial=False)
     except Run.DoesNotExist:
         raise no_such_run(run_id) from None
 

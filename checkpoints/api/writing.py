@@ -3,12 +3,12 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 
 from checkpoints.api.base import AgentRequest
 from checkpoints.common import keys
 from checkpoints.common.errors import Refusal
-from checkpoints.common.responses import reply
+from checkpoints.common.responses import large_reply
 from checkpoints.credentials import leases
 from checkpoints.transitions.calls import Call, Receipt
 
@@ -43,8 +43,8 @@ def call_of(request: AgentRequest, leased_run: UUID | None = None) -> Call:
     return Call(request.auth, attempt, keys.digest("api", request.auth.pk, key), fingerprint)
 
 
-def reply_to(receipt: Receipt, document: object, status: int = 200) -> HttpResponse:
-    response = reply(document, status)
+def reply_to(receipt: Receipt, document: object, status: int = 200) -> HttpResponseBase:
+    response = large_reply(document, status)
     if receipt.repeated:
         response["Idempotent-Replayed"] = "true"
     return response

@@ -9,6 +9,7 @@ CODES: dict[str, tuple[int, str]] = {
     "approval_required": (409, "A person must approve first"),
     "duplicate": (409, "The request_id was used before"),
     "effect_changed": (409, "The effect's arguments are fixed"),
+    "effect_denied": (409, "A person denied the effect"),
     "effect_not_open": (409, "The effect is not open"),
     "effect_open": (409, "An effect is still open"),
     "lease_lost": (409, "The lease no longer holds the run"),

@@ -8,6 +8,7 @@ import json
 import math
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -37,6 +38,16 @@ class Raw:
         return self.text
 
 
+@dataclass(frozen=True, slots=True)
+class Later:
+    """JSON text that is read only when it is written out, so that many are never held at once."""
+
+    read: Callable[[], str | None]
+
+    def __str__(self) -> str:
+        return self.read() or "null"
+
+
 def raw(stored: str | None) -> Raw | None:
     return None if stored is None else Raw(stored)
 
@@ -61,11 +72,16 @@ def loads(source: str | bytes) -> Any:
 
 def dumps(value: object, **options: Any) -> str:
     """Compact JSON. It is ASCII by default, so NUL and lone surrogates fit any column."""
-    prepared: list[str] = []
+    return "".join(map(str, pieces(value, **options)))
+
+
+def pieces(value: object, **options: Any) -> list[object]:
+    """As `dumps`, in pieces. Each becomes text with `str`, which is when a `Later` is read."""
+    prepared: list[object] = []
 
     def encode(item: object) -> str:
-        if isinstance(item, Raw):
-            prepared.append(item.text)
+        if isinstance(item, Raw | Later | Decimal):
+            prepared.append(item)
             return f"{_MARKER}{len(prepared) - 1}"
         if isinstance(item, datetime):
             return rfc3339(item)
@@ -74,7 +90,11 @@ def dumps(value: object, **options: Any) -> str:
         raise TypeError(f"{type(item).__name__} is not JSON")
 
     text = json.dumps(value, default=encode, **{"separators": (",", ":"), **options})
-    return _MARKED.sub(lambda match: prepared[int(match[1])], text) if prepared else text
+    if not prepared:
+        return [text]
+    parts: list[Any] = _MARKED.split(text)
+    parts[1::2] = [prepared[int(number)] for number in parts[1::2]]
+    return parts
 
 
 def stored(value: object) -> str | None:

@@ -22,3 +22,12 @@ MIN_TIMEOUT = 1
 MAX_TIMEOUT = 30 * 24 * 3600
 
 PAGE = 200
+
+QUESTIONS = 50
+OPTIONS = 100
+# Editable arguments, in all the proposals of one stop.
+EDITABLE = 1000
+
+LABELS = 20
+LABEL_NAME = 100
+BATCH = 100

@@ -7,9 +7,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from bs4 import UnicodeDammit
+from django.utils import timezone
 
 # PostgreSQL cannot store NUL, and UTF-8 cannot carry a lone surrogate.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# Digits with a point at most: no sign of a currency, no separators and no leading zeros.
+PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 CUT_MARK = "… [cut]"
 
 
@@ -72,3 +75,9 @@ def duration(seconds: float) -> str:
 
 def counted(count: int, unit: str) -> str:
     return f"1 {unit}" if count == 1 else f"{count:,} {unit}s"
+
+
+def local_time(moment: datetime) -> str:
+    """With its zone. Django's own formats leave that out in the hour when clocks go back."""
+    local = timezone.localtime(moment)
+    return f"{local.day} {local:%b %Y, %H:%M:%S %Z}"

@@ -23,5 +23,18 @@ def attempt_proved_by(lease: str, run_id: UUID) -> int:
     return NO_ATTEMPT
 
 
+def permit(run_id: UUID, attempt: int) -> str:
+    """For the hook's `finish`: a lease that also says which run it is for."""
+    return f"{run_id.hex}.{issue(run_id, attempt).removeprefix('rhl_')}"
+
+
+def proved_by_permit(permit: str) -> tuple[UUID, int] | None:
+    if not re.match(r"[0-9a-f]{32}\.", permit):
+        return None
+    run_id = UUID(permit[:32])
+    attempt = attempt_proved_by(f"rhl_{permit[33:]}", run_id)
+    return (run_id, attempt) if attempt != NO_ATTEMPT else None
+
+
 def _lease(secret: str, run_id: UUID, attempt: int) -> str:
     return f"rhl_{attempt}_{keys.sign(secret, 'lease', run_id, attempt)[:40]}"

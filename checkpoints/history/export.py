@@ -13,7 +13,7 @@ from checkpoints.models import Event, Installation, Run, Tombstone
 
 FORMAT = 1
 _JSON_COLUMNS = {"data", "note", "result", "state", "args", "plan", "verdicts", "effects"}
-_JSON_COLUMNS |= {"other_args"}
+_JSON_COLUMNS |= {"other_args", "proposed_args", "questions", "answers", "choices", "seen"}
 _LEFT_OUT = {"id", "pending", "note_words", "markdown", "plain_key", "plain_name"}
 
 
@@ -31,10 +31,16 @@ def _records() -> Iterator[dict[str, object]]:
     yield from _chain(Installation.objects.first() or Installation(), None, None)
     chains = 1
     for run in Run.objects.select_related("agent", "payload").order_by("id").iterator(20):
-        about = {"key": run.key, "agent": run.agent.name, "goal": run.goal, "status": run.status}
+        about: dict[str, object] = {
+            "key": run.key,
+            "agent": run.agent.name,
+            "goal": run.goal,
+            "status": run.status,
+        }
+        about |= {"labels": run.labels}
         yield _row("run", run.payload) | about
         for checkpoint in run.checkpoints.order_by("seq").iterator(20):
-            yield _row("checkpoint", checkpoint)
+            yield _row("checkpoint", checkpoint) | {"state": exact_json.raw(checkpoint.whole_state)}
         yield from (_row("effect", effect) for effect in run.effects.all())
         yield from (_row("decision", decision) for decision in run.decisions.all())
         yield from _chain(run, run.id, run.key)
@@ -65,7 +71,7 @@ def _row(record: str, row: Model) -> dict[str, object]:
     names = (field.attname for field in row._meta.concrete_fields if field.name not in _LEFT_OUT)
     values = ((name, getattr(row, name)) for name in names)
     return {"record": record} | {
-        n: exact_json.raw(v) if n in _JSON_COLUMNS else v for n, v in values
+        n: exact_json.raw(v or None) if n in _JSON_COLUMNS else v for n, v in values
     }
 
 

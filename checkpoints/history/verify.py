@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
@@ -9,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import Exists, Max, OuterRef, Q
 
-from checkpoints.common import invisible, keys
+from checkpoints.common import exact_json, invisible, keys
 from checkpoints.history import chain
 from checkpoints.models import (
     Checkpoint,
@@ -18,6 +19,7 @@ from checkpoints.models import (
     Event,
     EventType,
     Installation,
+    Label,
     Run,
     Status,
     Tombstone,
@@ -29,7 +31,7 @@ class Broken(Exception):
 
 
 # Rows that were edited by hand can fail to load in any of these ways.
-UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, zlib.error)
 
 
 def problems() -> Iterator[str]:
@@ -64,7 +66,9 @@ def _verify_run(run: Run) -> None:
         sealed.take(event)
     if sealed.start != run.payload.start_digest():
         raise Broken("its key, goal, plan or input is not what it started with.")
-    checkpoints = run.checkpoints.order_by("seq").iterator(chunk_size=20)
+    if sorted(Label.objects.filter(run=run).values_list("text", flat=True)) != run.labels:
+        raise Broken("its labels were edited.")
+    checkpoints = run.checkpoints.order_by("seq").iterator(chunk_size=5)
     _compare("checkpoint", sealed.checkpoints, {c.seq: c.digest() for c in checkpoints})
     decisions = dict(enumerate((decision.digest() for decision in run.decisions.all()), 1))
     _compare("decision", dict(enumerate(sealed.decisions, 1)), decisions)
@@ -76,6 +80,10 @@ def _verify_run(run: Run) -> None:
     _compare("effect", planned | sealed.effects, {e.name: e.digest() for e in run.effects.all()})
     if sealed.result != keys.digest(run.payload.result):
         raise Broken("its result was edited.")
+    if sealed.questions != json.loads(run.payload.questions):
+        raise Broken("its questions were edited.")
+    if exact_json.dumps(sealed.answers) != run.payload.answers:
+        raise Broken("its answers were edited.")
     # In this order: the pointers are worked out from `set_aside`, once that has been checked.
     _require_fields(run, sealed.row)
     _require_fields(run, _pointers(run))
@@ -119,6 +127,8 @@ class _Sealed:
         self.checkpoints: dict[int, str] = {}
         self.decisions: list[str] = []
         self.effects: dict[str, str] = {}
+        self.questions: list[Any] = []
+        self.answers: dict[str, Any] = {}
         self.row: dict[str, Any] = {"set_aside": [], "detail": ""}
         self.row |= dict.fromkeys(["reason", "not_before", "resume_from"])
         self._chosen_checkpoint: int | None = None
@@ -143,6 +153,11 @@ class _Sealed:
             self._chosen_checkpoint = data["resume_from"]
         elif event.type == EventType.APPROVED:
             self.row["resume_from"] = self._chosen_checkpoint
+        elif event.type == "question.asked":
+            self.questions = data["questions"]
+        elif event.type == "question.answered":
+            self.questions = []
+            self.answers |= exact_json.loads(event.data)["answers"]
         elif event.type == "run.rescheduled":
             self.row["not_before"] = _moment(data["to"])
         elif event.type == EventType.COMPLETED:

@@ -17,6 +17,9 @@ _SLICE = re.compile(rb".{1,8192}[^%]*", re.DOTALL)
 
 
 def pairs(body: bytes, charset: str | None) -> Pairs:
+    if body.startswith((b"\x1f\x8b", b"PK\x03\x04", b"%PDF", b"\x89PNG", b"\xff\xd8\xff")):
+        detail = "The body is compressed, or is a file. Send a form or JSON, with no compression."
+        raise Refusal("malformed", detail)
     unmarked = body.removeprefix(codecs.BOM_UTF8).lstrip()
     if unmarked.startswith(b"--"):
         return multipart.pairs(unmarked, charset)
@@ -25,6 +28,12 @@ def pairs(body: bytes, charset: str | None) -> Pairs:
         return _json(text)
     if text.startswith("<"):
         raise Refusal("malformed", "XML is not read. Set the payload type to form or JSON.")
+    if re.search(r"(?im)^content-disposition:", text[:2000]):
+        detail = "A multipart body must start with its boundary. Remove what comes before it."
+        raise Refusal("malformed", detail)
+    if re.match(r"[\w -]{1,40}(:\s[^{]*$|=[^&]*\n[\w-]+=[^&]*$)", text[:2000]):
+        detail = "The body has a field on each line. Send a form, with & between fields, or JSON."
+        raise Refusal("malformed", detail)
     if "{" in text.partition("=")[0]:
         detail = "JSON must start with {. Remove what comes before it, such as a comment or ```."
         raise Refusal("malformed", detail)
@@ -64,6 +73,9 @@ def _json(text: str) -> Pairs:
     try:
         document = exact_json.loads(text)
     except Refusal as refusal:
+        if refusal.code == "malformed" and "{{" in text:
+            cause = "A {{ placeholder }} may not have been filled in."
+            raise Refusal("malformed", f"{refusal.detail} {cause}") from None
         if refusal.code == "malformed" and any(quote in text for quote in "\u201c\u201d"):
             raise Refusal("malformed", f"{refusal.detail} Use straight quotes.") from None
         raise

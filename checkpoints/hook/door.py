@@ -5,7 +5,6 @@ import logging
 from django.db import DatabaseError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
-from django.views.decorators.http import require_http_methods
 from pydantic import ValidationError
 
 from checkpoints import schemas
@@ -14,7 +13,7 @@ from checkpoints.common.errors import Refusal
 from checkpoints.common.responses import reply
 from checkpoints.common.text import cut, decoded, storable
 from checkpoints.credentials import tokens
-from checkpoints.hook import body, fields, handling, instructions, replies
+from checkpoints.hook import body, fields, handling, instructions, replies, three_steps
 from checkpoints.hook.fields import Fields
 from checkpoints.hook.instructions import Instruction
 from checkpoints.models import Agent, HookMessage, Run, Token
@@ -31,7 +30,6 @@ HOW_TO_USE = (
 
 
 @csrf_exempt
-@require_http_methods(["GET", "HEAD", "POST"])
 def hook(request: HttpRequest, secret: str) -> HttpResponse:
     agent = tokens.agent_of(secret.strip(), Token.Kind.HOOK)
     if agent is None:
@@ -40,12 +38,19 @@ def hook(request: HttpRequest, secret: str) -> HttpResponse:
         return reply(document, status)
     if request.method == "POST":
         return receive(agent, request)
-    _, document = replies.to_refusal(Refusal("method_not_allowed", HOW_TO_USE), None, None)
     # A GET with fields comes from a flow that is set up wrongly. It would take a 200 as permission.
-    has_fields = any(name != "soft" for name in request.GET)
-    response = reply(
-        document | {"events": ", ".join(instructions.EVENTS)}, 405 if has_fields else 200
-    )
+    is_a_look = request.method in ("GET", "HEAD") and request.GET.keys() <= {"soft"}
+    is_a_look = is_a_look and not request.body
+    detail = HOW_TO_USE
+    if not is_a_look:
+        detail = (
+            f"This came as {request.method}, so nothing was saved. Set the step's method to POST."
+        )
+    _, document = replies.to_refusal(Refusal("method_not_allowed", detail), None, None)
+    if not is_a_look:
+        _log(agent, request, None, 405, document)
+    events = ", ".join([*instructions.THREE_STEPS, *instructions.EVENTS])
+    response = reply(document | {"events": events}, 200 if is_a_look else 405)
     response["Allow"] = "GET, HEAD, POST"
     return response
 
@@ -54,11 +59,23 @@ def receive(agent: Agent, request: HttpRequest) -> HttpResponse:
     instruction, soft = None, False
     try:
         charset = (request.content_params or {}).get("charset")
-        query = body.form(request.META.get("QUERY_STRING", ""))
-        given = fields.tidy(query + body.pairs(request.body, charset))
+        sent = body.pairs(request.body, charset)
+        # Some tools put each field in the URL and in the body too.
+        query = [
+            pair for pair in body.form(request.META.get("QUERY_STRING", "")) if pair not in sent
+        ]
+        given = fields.tidy(query + sent)
         soft = instructions.is_soft(given)
-        instruction = instructions.read(given)
-        status, document = replies.to_handled(handling.handle(agent, instruction), instruction)
+        rest = instructions.Rest(given)
+        event = instructions.event_of(rest)
+        if event in three_steps.STEPS:
+            instruction = Instruction(event)
+            status, document = three_steps.STEPS[event](agent, instruction, rest)
+        else:
+            instruction = instructions.read(event, rest)
+            status, document = replies.to_handled(handling.handle(agent, instruction), instruction)
+        if instruction.warnings:
+            document["warning"] = " ".join(instruction.warnings)
     except Refusal as refusal:
         status, document = _refused(refusal, agent, instruction)
     except ValidationError as error:
@@ -85,18 +102,22 @@ def _log(
 ) -> None:
     read_as = {}
     if instruction:
-        read_as = {name: _brief(value) for name, value in vars(instruction).items() if value}
+        parts = vars(instruction) | {"warnings": None, "has_attempt": None}
+        read_as = {name: _brief(value) for name, value in parts.items() if value}
     try:
         with transaction.atomic():
             HookMessage.objects.create(
                 agent=agent,
                 content_type=storable(request.META.get("CONTENT_TYPE", ""))[:200],
-                body=storable(cut(decoded(request.body), BODY_SHOWN)),
+                body=storable(
+                    cut(decoded(request.body) or request.META.get("QUERY_STRING", ""), BODY_SHOWN)
+                ),
                 read_as=exact_json.dumps(read_as),
                 status=status,
                 proceed=document["proceed"],
                 code=document["code"],
                 message=storable(document["message"]),
+                warning=storable(document.get("warning", "")),
             )
             older = agent.hook_messages.order_by("-id").values("id")[KEPT:]
             HookMessage.objects.filter(id__in=older).delete()

@@ -9,13 +9,12 @@ from typing import Any
 
 from checkpoints.common import exact_json, limits
 from checkpoints.common.errors import Refusal
-from checkpoints.common.text import quoted
+from checkpoints.common.text import PLAIN_NUMBER, quoted
 from checkpoints.hook.body import Pairs
 
 Fields = dict[str, Any]
 
 _BULLET = re.compile(r"^\s*[-*\u2022]\s+")
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 
 
 class Repeated(list[object]):
@@ -42,26 +41,28 @@ def tidy(pairs: Pairs) -> Fields:
     fields: Fields = {}
     spellings: dict[tuple[str, ...], tuple[str, ...]] = {}
     for field in _within_limits(_walk(pairs)):
-        value = field.value
+        value, is_item = field.value, field.spelling[-1].endswith("[]")
         if isinstance(value, str):
             value = value.replace("\r\n", "\n").strip()
-        if isinstance(value, dict) or value in (None, ""):
+        # A blank item keeps its place, or two lists would no longer line up.
+        if isinstance(value, dict) or value is None or (value == "" and not is_item):
             continue
         *groups, name = field.path
         if not name:
             raise Refusal("invalid", f"The value {quoted(value)} has no field name.")
         group = _group_at(groups, fields)
         first_spelling = spellings.setdefault(field.path, field.spelling)
-        earlier = group.setdefault(name, value)
-        if earlier == value:
-            continue
-        # A form repeats a name to give a list. Two spellings of one name are a mistake.
-        if field.spelling != first_spelling or isinstance(earlier, dict):
-            raise _clash(name)
-        if isinstance(earlier, Repeated):
-            earlier.append(value)
+        if name not in group:
+            group[name] = Repeated([value]) if is_item and not isinstance(value, list) else value
+        elif field.spelling != first_spelling or isinstance(group[name], dict):
+            # Two spellings of one name are a mistake, unless they agree.
+            if exact_json.dumps(group[name]) != exact_json.dumps(value):
+                raise _clash(name)
+        elif isinstance(group[name], Repeated):
+            group[name].append(value)
         else:
-            group[name] = Repeated([earlier, value])
+            # A form repeats a name to give a list.
+            group[name] = Repeated([group[name], value])
     return fields
 
 
@@ -127,7 +128,9 @@ def _clash(name: str) -> Refusal:
 
 def as_text(name: str, value: object) -> str:
     if isinstance(value, Repeated):
-        raise _clash(name)
+        if any(item != value[0] for item in value):
+            raise _clash(name)
+        value = value[0]
     if isinstance(value, list) and len(value) == 1:
         return as_text(name, value[0])
     if isinstance(value, list | dict):
@@ -150,6 +153,14 @@ def _item_text(item: object) -> str:
     if type(item) in (str, int, float, exact_json.Raw):
         return str(item)
     return exact_json.dumps(item)
+
+
+def as_names(value: object) -> list[str]:
+    """A list as people type one: on lines or, if there is one line, with commas between."""
+    lines = as_lines(value) if value is not None else []
+    if len(lines) == 1 and not isinstance(value, list):
+        return [part.strip() for part in lines[0].split(",") if part.strip()]
+    return lines
 
 
 def merged(earlier: Fields, later: Fields) -> Fields:
@@ -186,7 +197,15 @@ def _flat_members(above: str, group: Fields) -> Iterator[tuple[str, object]]:
 def _flat(value: object) -> object:
     if isinstance(value, list):
         return "\n".join(map(_item_text, value))
+    if type(value) in (int, float, exact_json.Raw) and not _survives_javascript(str(value)):
+        return str(value)
     return value
+
+
+def _survives_javascript(number: str) -> bool:
+    """Most no-code tools read a number as a float, which would make an account another one."""
+    exact = Decimal(number)
+    return abs(exact) < 2**53 and Decimal(repr(float(exact))) == exact
 
 
 def alike(first: Fields, second: Fields) -> bool:
@@ -201,6 +220,6 @@ def _alike(first: object, second: object) -> bool:
         return first == second
     if isinstance(first, bool) or isinstance(second, bool):
         return str(first).lower() == str(second).lower()
-    if _PLAIN_NUMBER.fullmatch(str(first)) and _PLAIN_NUMBER.fullmatch(str(second)):
+    if PLAIN_NUMBER.fullmatch(str(first)) and PLAIN_NUMBER.fullmatch(str(second)):
         return Decimal(str(first)) == Decimal(str(second))
     return first == second

@@ -1,5 +1,6 @@
 """Carries a message out, whole or not at all, with the functions that the API uses."""
 
+import json
 from dataclasses import dataclass, replace
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from checkpoints.hook import fields
 from checkpoints.hook.instructions import OPENING, Instruction
 from checkpoints.models import Agent, Effect, IdempotencyRecord, Run, find_by
 from checkpoints.rules import progress
-from checkpoints.transitions import calls, claim, ledger, work
+from checkpoints.transitions import calls, claim, ledger, saving, work
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import locked
 
@@ -30,8 +31,11 @@ def handle(agent: Agent, instruction: Instruction) -> Handled:
     if instruction.event == "claim":
         return _claim(call, instruction)
     with transaction.atomic():
-        run, is_new = _open_or_lock(call, instruction)
+        run, is_new = open_or_lock(call, instruction, _opening(instruction))
         _use_stored_name(run, instruction)
+        call = _reporting_attempt(call, run, instruction)
+        if instruction.goal and instruction.goal != run.goal:
+            instruction.warnings.append("`goal` was ignored: a run keeps the goal that opened it.")
         if _is_repeat(call, run, instruction):
             return _repeat(call, run, instruction)
         if instruction.event == "start" and not is_new:
@@ -64,15 +68,29 @@ def _use_stored_name(run: Run, instruction: Instruction) -> None:
         instruction.effect = effect.name if effect else instruction.effect
 
 
-def _open_or_lock(call: Call, instruction: Instruction) -> tuple[Run, bool]:
+def require(runs: QuerySet[Run], agent: Agent, instruction: Instruction) -> Run:
+    run = find(runs, agent, instruction)
+    if run is None:
+        raise _unknown(instruction)
+    return run
+
+
+def _opening(instruction: Instruction) -> schemas.Start | None:
+    if instruction.event not in OPENING or instruction.attempt != 1 or not instruction.key:
+        return None
+    state = instruction.state if instruction.event == "start" else None
+    goal = instruction.goal or instruction.key
+    return schemas.Start(goal=goal, key=instruction.key, state=state or None)
+
+
+def open_or_lock(
+    call: Call, instruction: Instruction, start: schemas.Start | None
+) -> tuple[Run, bool]:
+    """The run, and whether it is new."""
     if run := find(locked(), call.agent, instruction):
         return run, False
-    if instruction.event not in OPENING or instruction.attempt != 1 or not instruction.key:
+    if start is None:
         raise _unknown(instruction)
-    state = instruction.state if instruction.event == "start" else None
-    start = schemas.Start(
-        goal=instruction.goal or instruction.key, key=instruction.key, state=state or None
-    )
     try:
         return work.start(call, start, via_hook=True).run, True
     except Refusal:
@@ -85,9 +103,23 @@ def _open_or_lock(call: Call, instruction: Instruction) -> tuple[Run, bool]:
         raise Refusal("run_exists", detail) from None
 
 
+def _reporting_attempt(call: Call, run: Run, instruction: Instruction) -> Call:
+    """A report that names no attempt is from the one that began the effect, if only one did."""
+    if instruction.has_attempt or instruction.event != "effect_done" or run.attempt == 1:
+        return call
+    began = run.events.filter(type="effect.begun").values_list("data", flat=True)
+    begins = map(json.loads, began.filter(data__contains=json.dumps(instruction.effect)))
+    attempts = {begin["attempt"] for begin in begins if begin["name"] == instruction.effect}
+    if len(attempts) != 1 or attempts == {1}:
+        return call
+    [instruction.attempt] = attempts
+    instruction.warnings.append(f"`attempt` is missing, and was taken to be {instruction.attempt}.")
+    return replace(call, attempt=instruction.attempt)
+
+
 def _unknown(instruction: Instruction) -> Refusal:
     name = quoted(instruction.key or instruction.run_id)
-    cure = "Check `key`. Only start and checkpoint, in attempt 1, open a run."
+    cure = "Check `key`. Only ask, start and checkpoint, in attempt 1, open a run."
     return Refusal("not_found", f"No run {name} was opened through this hook. {cure}")
 
 
@@ -100,11 +132,13 @@ def _save(call: Call, run: Run, instruction: Instruction, is_new: bool) -> None:
     note = schemas.Note(**instruction.note) if instruction.note else None
     if instruction.event == "checkpoint":
         save = schemas.Save(step=instruction.step, state=state, note=note)
-        work.save_checkpoint(call, run.id, save)
+        saving.save_checkpoint(call, run.id, save)
     # A flow that has lost the run can still report an effect, so its note is skipped, not refused.
     elif (state or note) and calls.holds(call, run):
         save = schemas.Save(step=instruction.step, kind="quick", state=state, note=note)
-        work.save_checkpoint(call, run.id, save)
+        saving.save_checkpoint(call, run.id, save)
+    elif state or note:
+        instruction.warnings.append("The note and state were not saved: this flow lost the run.")
 
 
 def _changed_state(run: Run, given: fields.Fields) -> fields.Fields | None:
@@ -154,9 +188,7 @@ def _args(run: Run, instruction: Instruction) -> object:
 
 
 def _claim(call: Call, instruction: Instruction) -> Handled:
-    run = find(Run.objects.all(), call.agent, instruction)
-    if run is None:
-        raise _unknown(instruction)
+    run = require(Run.objects.all(), call.agent, instruction)
     _use_stored_name(run, instruction)
     receipt = claim.claim(_keyed(call, run, instruction), run.id)
     if receipt.repeated:

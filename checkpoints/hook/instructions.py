@@ -13,13 +13,14 @@ from pydantic import TypeAdapter, ValidationError
 from checkpoints import schemas
 from checkpoints.common import limits
 from checkpoints.common.errors import Refusal
-from checkpoints.common.text import quoted
-from checkpoints.hook import times
+from checkpoints.common.text import listed, quoted
+from checkpoints.hook import mappings, times
 from checkpoints.hook.fields import Fields, as_lines, as_text, merged, word
 
 OPENING = ["checkpoint", "start"]
 ABOUT_AN_EFFECT = ["effect_begin", "effect_done", "effect_failed"]
 EVENTS = [*OPENING, "heartbeat", *ABOUT_AN_EFFECT, "stop", "complete", "claim"]
+THREE_STEPS = ["ask", "take", "finish"]
 REASONS = get_args(schemas.AgentReason)
 
 _NOTE = {name: default for name, default in schemas.Note().model_dump().items() if name != "goal"}
@@ -38,6 +39,7 @@ class Instruction:
     key: str | None = None
     run_id: UUID | None = None
     attempt: int = 1
+    has_attempt: bool = False
     request_id: str | None = None
     goal: str | None = None
     step: str | None = None
@@ -51,22 +53,31 @@ class Instruction:
     args: Fields = field(default_factory=dict)
     result: Fields = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 def is_soft(fields: Fields) -> bool:
     """Whether the sender wants a 200 in place of a 409. This removes `soft` from the fields."""
     value = as_text("soft", fields.pop("soft", "0")).lower()
-    return _choice("soft", value, [*_YES, *_NO]) in _YES
+    return choice("soft", value, [*_YES, *_NO]) in _YES
 
 
-def read(fields: Fields) -> Instruction:
-    rest = _Rest(fields)
-    instruction = Instruction(_choice("event", rest.text("event") or "checkpoint", EVENTS))
-    instruction.key = rest.name("key")
-    if instruction.key is None:
-        instruction.run_id = _run_id(rest.text("run_id"))
-    instruction.attempt = _attempt(rest.text("attempt"))
+def event_of(rest: "Rest") -> str:
+    return choice("event", rest.text("event") or "checkpoint", [*EVENTS, *THREE_STEPS])
+
+
+def read(event: str, rest: "Rest") -> Instruction:
+    instruction = Instruction(event)
+    instruction.key, instruction.run_id = rest.key_or_run_id()
+    typed_attempt = rest.text("attempt")
+    instruction.attempt, instruction.has_attempt = _attempt(typed_attempt), bool(typed_attempt)
+    instruction.warnings = mappings.warnings(rest.fields)
     instruction.request_id = rest.text("request_id")
+    if instruction.request_id and mappings.is_failed_name(instruction.request_id):
+        if event not in ("effect_done", "effect_failed"):
+            raise mappings.refusal("request_id", instruction.request_id)
+        # A report is never turned away. Repeating one does no harm.
+        instruction.request_id = None
     instruction.goal = rest.text("goal")
     instruction.step = rest.name("step")
     instruction.effect = rest.name("effect")
@@ -75,7 +86,7 @@ def read(fields: Fields) -> Instruction:
         instruction.summary = rest.text("summary") or ""
     if instruction.event == "stop":
         usual = "needs_approval" if instruction.effect else "other"
-        instruction.reason = _choice("reason", rest.text("reason") or usual, REASONS)
+        instruction.reason = choice("reason", rest.text("reason") or usual, REASONS)
         instruction.detail = _prose(rest.take("detail"))
         if typed := rest.text("not_before"):
             instruction.not_before = times.read("not_before", typed)
@@ -83,6 +94,7 @@ def read(fields: Fields) -> Instruction:
     if instruction.event == "claim":
         # Nothing may be slipped into a run between its approval and its resume.
         instruction.ignored = list(rest.fields)
+        instruction.warnings += ignoring(rest)
         return instruction
     instruction.note = _note(rest)
     instruction.state = rest.group("state")
@@ -90,12 +102,30 @@ def read(fields: Fields) -> Instruction:
         instruction.state = merged(instruction.state, rest.fields)
     elif instruction.event in ("effect_begin", "stop"):
         instruction.args = merged(rest.group("args"), rest.fields)
+        mappings.refuse_failed(instruction.args)
     else:
         instruction.result = merged(rest.group("result"), rest.fields)
+    if instruction.effect and (beside := [*instruction.note, *instruction.state]):
+        instruction.warnings.append(
+            f"{_fields_named(beside)} went into the run's note or state, and not into the effect. "
+            f"No approval covers that. To make it an argument, name it args__{beside[0][:40]}."
+        )
+    if instruction.step and event in ("start", "heartbeat", "complete", "stop"):
+        instruction.warnings.append("`step` was not finished. Only a checkpoint finishes a step.")
     return instruction
 
 
-class _Rest:
+def ignoring(rest: "Rest") -> list[str]:
+    if not rest.fields:
+        return []
+    return [f"{_fields_named(list(rest.fields))} means nothing to this event, and was ignored."]
+
+
+def _fields_named(names: list[str]) -> str:
+    return listed([f"`{name[:40]}`" for name in names], 5)
+
+
+class Rest:
     """The fields that have not been given a meaning yet."""
 
     def __init__(self, fields: Fields) -> None:
@@ -119,10 +149,9 @@ class _Rest:
             return None
         if "\n" in text:
             raise Refusal("invalid", f"`{name}` is {quoted(text)}: more than one line.")
-        if "{{" in text:
+        if mappings.is_failed_name(text):
             # If it were taken, all the runs of a flow with a broken mapping would share one key.
-            cause = "a placeholder that was not filled in"
-            raise Refusal("invalid", f"`{name}` is {quoted(text)}: {cause}.")
+            raise mappings.refusal(name, text)
         # An accent can be stored in two ways, which must not make two keys. Longer text is
         # refused below, and would be slow to normalise.
         if len(text) <= _LONGEST_TYPED_NAME:
@@ -132,6 +161,13 @@ class _Rest:
         except ValidationError as error:
             raise schemas.refusal_for({**e, "loc": [name]} for e in error.errors()) from None
 
+    def key_or_run_id(self) -> tuple[str | None, UUID | None]:
+        # A run that already has such a key is reached by its id, whatever the flow sends beside it.
+        if self.fields.get("run_id") and mappings.is_failed_name(str(self.fields.get("key", ""))):
+            del self.fields["key"]
+        key = self.name("key")
+        return key, None if key else _run_id(self.text("run_id"))
+
     def group(self, name: str) -> Fields:
         if not isinstance(self.fields.get(name), dict):
             return {}
@@ -139,8 +175,8 @@ class _Rest:
         return members
 
 
-def _note(rest: _Rest) -> Fields:
-    grouped = _Rest(rest.group("note"))
+def _note(rest: Rest) -> Fields:
+    grouped = Rest(rest.group("note"))
     note: Fields = {}
     for name, default in _NOTE.items():
         value = grouped.take(name) or rest.take(name)
@@ -166,7 +202,7 @@ def _prose(value: object) -> str:
     return "\n".join(as_lines(value))
 
 
-def _choice(name: str, typed: str, valid: Sequence[str]) -> str:
+def choice(name: str, typed: str, valid: Sequence[str]) -> str:
     if len(typed) <= limits.NAME:
         for option in valid:
             if _letters(typed) == _letters(option):
@@ -202,8 +238,16 @@ def _run_id(typed: str | None) -> UUID:
     try:
         return UUID(typed or "")
     except ValueError:
-        detail = "`key` is missing. Give each job a name of its own, such as its order number."
-        raise Refusal("invalid", detail) from None
+        if typed:
+            raise Refusal(
+                "invalid", f"`run_id` is {quoted(typed)}, which is no run's id."
+            ) from None
+        raise missing_key() from None
+
+
+def missing_key() -> Refusal:
+    detail = "`key` is missing. Give each job a name of its own, such as its order number."
+    return Refusal("invalid", detail)
 
 
 def _require_fitting_effect(instruction: Instruction) -> None:

@@ -2,12 +2,12 @@
 
 from checkpoints.common import exact_json
 from checkpoints.common.errors import Refusal
-from checkpoints.common.text import cut
+from checkpoints.common.text import cut, quoted
 from checkpoints.credentials.leases import NO_ATTEMPT
 from checkpoints.hook.fields import Fields, flattened
 from checkpoints.hook.handling import Handled
 from checkpoints.hook.instructions import Instruction
-from checkpoints.models import EventType, Run
+from checkpoints.models import Effect, EventType, Run, find_by
 from checkpoints.rules import progress
 
 # Zapier shows no more of a message than this.
@@ -29,18 +29,38 @@ _BLANK = ["run_id", "status", "attempt", "last_step", "next_step", "idempotency_
 
 def to_handled(handled: Handled, instruction: Instruction) -> tuple[int, Fields]:
     run = handled.run
-    run.refresh_from_db()
-    about = _about(run, instruction)
     if handled.code == "already_done":
-        result = _loaded(run.effects.get(name=instruction.effect).result)
-        reply = _reply(False, handled.code, "This was done before. Do not do it again.")
-        return 409, reply | about | flattened("result", result)
+        result = flattened("result", _loaded(run.effects.get(name=instruction.effect).result))
+        message = "This was done before. Do not do it again."
+        return not_taken(run, instruction, message, handled.code, result)
     if handled.code == "duplicate":
-        return 200, _reply(True, handled.code, "This request_id was taken before.") | about
-    reply = _reply(True, handled.code, TAKEN[instruction.event]) | about
-    if instruction.event == "claim":
-        reply |= _claimed(run, instruction)
-    return 200, reply
+        return taken(run, instruction, "This request_id was taken before.", handled.code)
+    claimed = _claimed(run, instruction) if instruction.event == "claim" else {}
+    return taken(run, instruction, TAKEN[instruction.event], more=claimed)
+
+
+def taken(
+    run: Run, instruction: Instruction, message: str, code: str = "ok", more: Fields = {}
+) -> tuple[int, Fields]:
+    run.refresh_from_db()
+    return 200, _reply(True, code, message) | _about(run, instruction) | more
+
+
+def not_taken(
+    run: Run, instruction: Instruction, message: str, code: str, more: Fields
+) -> tuple[int, Fields]:
+    _, reply = taken(run, instruction, message, code, more)
+    return 409, reply | {"proceed": False}
+
+
+def approval_of(run: Run) -> Fields:
+    resumed = run.events.filter(type=EventType.RESUMED).latest("seq").details
+    approvals = resumed["approved_by"]
+    return {
+        "attempt": resumed["attempt"],
+        "approved_by": ", ".join(given["name"] for given in approvals),
+        "comment": "\n".join(given["comment"] for given in approvals if given["comment"]),
+    }
 
 
 def to_refusal(
@@ -53,7 +73,11 @@ def to_refusal(
             f"{run.attempt}. After a claim, send the `attempt` from its reply. "
             "If this is a replay, nothing is wrong."
         )
-    elif refusal.code == "approval_required" and instruction and instruction.event == "claim":
+    elif (
+        refusal.code == "approval_required"
+        and instruction
+        and instruction.event in ("claim", "take")
+    ):
         # The API's wording holds the link, which a long base URL would push past the limit.
         detail = "A person must approve the run first. `review_url` is where."
     about = _about(run, instruction) if run and instruction else {}
@@ -66,33 +90,32 @@ def _reply(proceed: bool, code: str, text: str) -> Fields:
 
 
 def _about(run: Run, instruction: Instruction) -> Fields:
-    [standing] = progress.of_runs([run], names_only=True)
-    effect = next((each for each in standing.effects if each.name == instruction.effect), None)
+    effect = None
+    if instruction.effect:
+        effect = find_by(run.effects.only("run", "name"), "name", instruction.effect)
+    # The attempt stands in for the lease, so only a claim that succeeds gives a new one.
+    is_claim = instruction.event in ("claim", "take")
     return {
         "run_id": run.id,
         "status": run.status,
-        # The attempt stands in for the lease, so only a claim that succeeds gives a new one.
-        "attempt": NO_ATTEMPT if instruction.event == "claim" else instruction.attempt,
-        "last_step": standing.last_step or "",
-        "next_step": standing.next_step or "",
+        "attempt": NO_ATTEMPT if is_claim else instruction.attempt,
+        # `next_step` stays blank: a run that was opened through the hook has no plan.
+        "last_step": progress.last_step_of(run) or "",
         "idempotency_key": effect.idempotency_key if effect else "",
         "review_url": run.review_url,
     }
 
 
 def _claimed(run: Run, instruction: Instruction) -> Fields:
-    resumed = run.events.filter(type=EventType.RESUMED).latest("seq").details
-    approvals = resumed["approved_by"]
-    reply: Fields = {
-        "attempt": resumed["attempt"],
-        "approved_by": ", ".join(given["name"] for given in approvals),
-        "comment": "\n".join(given["comment"] for given in approvals if given["comment"]),
-        **flattened("state", _loaded(progress.state_of(run))),
-    }
+    run.refresh_from_db()
+    reply = approval_of(run) | flattened("state", _loaded(progress.state_of(run)))
     effect = run.effects.filter(name=instruction.effect or _latest_proposed(run)).first()
     if effect:
         reply |= {"effect": effect.name, "idempotency_key": effect.idempotency_key}
-        reply |= flattened("args", _loaded(effect.args))
+        if effect.status == Effect.Status.DENIED:
+            instruction.warnings.append(f"A person denied {quoted(effect.name)}. It cannot begin.")
+        else:
+            reply |= flattened("args", _loaded(effect.args))
     return reply
 
 

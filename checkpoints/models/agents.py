@@ -1,20 +1,14 @@
-from fnmatch import fnmatchcase
-from glob import escape
+from decimal import Decimal
 
 from django.contrib.auth.models import Group, User
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
-from checkpoints.common import invisible, limits
+from checkpoints.common import limits
 
 TIMEOUT = [MinValueValidator(limits.MIN_TIMEOUT), MaxValueValidator(limits.MAX_TIMEOUT)]
-
-
-def matches(pattern: str, name: str) -> bool:
-    """* is the only wildcard. Letter case and invisible characters are no way round a gate."""
-    literals = invisible.plain(pattern).casefold().split("*")
-    return fnmatchcase(invisible.plain(name).casefold(), "*".join(map(escape, literals)))
 
 
 class Agent(models.Model):
@@ -92,8 +86,48 @@ class Agent(models.Model):
     def gates(self) -> list[str]:
         return [line.strip() for line in self.gated_effects.splitlines() if line.strip()]
 
-    def is_gated(self, effect_name: str) -> bool:
-        return any(matches(gate, effect_name) for gate in self.gates)
+
+class Rule(models.Model):
+    """Gates some effects, and says whose approval they need. A rule never approves."""
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="rules")
+    effect = models.CharField(
+        max_length=limits.NAME, help_text="An effect's name or a tool's; * stands for any text."
+    )
+    argument = models.CharField(
+        max_length=limits.NAME, blank=True, help_text="Such as amount. Blank: every such effect."
+    )
+    above = models.DecimalField(
+        max_digits=15,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        help_text="An argument that is missing, or is not a plain number, counts as above.",
+    )
+    group = models.ForeignKey(Group, models.PROTECT, related_name="rules")
+    quorum = models.PositiveSmallIntegerField(
+        default=1,
+        validators=[MinValueValidator(1), MaxValueValidator(100)],
+        help_text="How many of the group must approve.",
+    )
+
+    class Meta:
+        ordering = ["id"]
+        default_permissions = []
+
+    def __str__(self) -> str:
+        subject = self.effect
+        if self.above is not None:
+            subject += f" with {self.argument} above {Decimal(self.above).normalize():,f}"
+        return f"{subject} needs {self.quorum} from {self.group}"
+
+    def clean(self) -> None:
+        if self.argument and self.above is None:
+            raise ValidationError({"above": "Give the threshold, or leave the argument blank."})
+        if self.above is not None and not self.argument:
+            raise ValidationError({"argument": "Name the argument that the threshold is for."})
+        if "," in self.effect:
+            raise ValidationError({"effect": "Give one name or pattern, and a rule for each."})
 
 
 class Token(models.Model):

@@ -89,6 +89,11 @@ class Decision(AppendOnly):
     verdicts = models.TextField(default="{}")
     resume_from = models.PositiveIntegerField(null=True)
     comment = models.TextField()
+    # Tells a second press of the button from a new decision.
+    form_digest = models.CharField(max_length=64, default="")
+    # As JSON: the person's `Choices`, and the `Seen` that they made them on. 0.1.0 kept neither.
+    choices = models.TextField(default="")
+    seen = models.TextField(default="")
 
     class Meta:
         ordering = ["id"]
@@ -104,7 +109,12 @@ class Decision(AppendOnly):
     def digest(self) -> str:
         person = (self.person_id, self.username, self.name)
         choice = (self.kind, self.verdicts, self.resume_from, self.comment)
-        return keys.digest(self.at, *person, self.revision, self.seen_digest, *choice)
+        return keys.extended(
+            keys.digest(self.at, *person, self.revision, self.seen_digest, *choice),
+            form_digest=self.form_digest,
+            choices=self.choices,
+            seen=self.seen,
+        )
 
 
 class Tombstone(AppendOnly):

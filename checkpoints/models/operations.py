@@ -50,6 +50,7 @@ class HookMessage(models.Model):
     proceed = models.BooleanField()
     code = models.CharField(max_length=40)
     message = models.TextField()
+    warning = models.TextField(default="")
 
     class Meta:
         default_permissions = []
@@ -60,3 +61,22 @@ class HookMessage(models.Model):
     @cached_property
     def reading(self) -> dict[str, str]:
         return dict(json.loads(self.read_as))
+
+
+class SearchEntry(models.Model):
+    """The words that a run had gained when it was indexed. Nothing here is the truth.
+
+    A migration adds the database's own trigram index. On SQLite that rests on triggers, which a
+    later migration that alters this table must make again.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="search_entries")
+    history_length = models.PositiveIntegerField()
+    last_seq = models.PositiveIntegerField()
+    words = models.TextField()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return self.words[:50]

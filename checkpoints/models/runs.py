@@ -1,10 +1,12 @@
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from django.conf import settings
 from django.db import models
 from django.db.models import Q
 
-from checkpoints.common import keys, limits
+from checkpoints.common import exact_json, keys, limits
+from checkpoints.models import chunks
 from checkpoints.models.agents import Agent
 from checkpoints.models.base import AppendOnly, plain_form, time_ordered_id
 
@@ -25,6 +27,7 @@ class Reason(models.TextChoices):
     BUDGET_CAP = "budget_cap", "The agent reached its budget"
     CONTEXT_LIMIT = "context_limit", "The agent ran out of context"
     NEEDS_APPROVAL = "needs_approval", "The agent asks for approval"
+    POSSIBLE_REPEAT = "possible_repeat", "The agent may be repeating itself"
     ERROR = "error", "The agent hit an error"
     SHUTDOWN = "shutdown", "The agent was shut down"
     OTHER = "other", "The agent stopped"
@@ -44,6 +47,10 @@ class Run(models.Model):
     plain_key = models.CharField(max_length=limits.NAME, null=True)
     goal = models.TextField()
     via_hook = models.BooleanField(default=False)
+    # As sorted `name:value` texts. The rows of `Label` are their index.
+    labels = models.JSONField(default=list)
+    # Made by "Try it" in the admin. No agent sees it, and it starts no flow.
+    is_trial = models.BooleanField(default=False)
     # The run's own narrowing of the policy. Ids, because a username can pass to someone else.
     approver_ids = models.JSONField(null=True)
     own_idle_timeout = models.PositiveIntegerField(null=True)
@@ -85,6 +92,8 @@ class Run(models.Model):
     escalate_at = models.DateTimeField(null=True)
     snoozed_until = models.DateTimeField(null=True)
 
+    # Whether its history has grown since the search index last read it.
+    needs_indexing = models.BooleanField(default=True)
     history_length = models.PositiveIntegerField(default=0)
     history_head = models.CharField(max_length=64, default="")
 
@@ -104,6 +113,7 @@ class Run(models.Model):
             # Status comes first, or SQLite would take this one to list an agent's newest runs.
             models.Index(fields=["status", "agent", "id"], name="run_by_status_and_agent"),
             models.Index(fields=["status", "id"], name="run_by_status"),
+            models.Index(fields=["id"], name="run_to_index", condition=Q(needs_indexing=True)),
             *(
                 # The sweep's queries: they cost the same however many runs are closed.
                 models.Index(
@@ -148,11 +158,26 @@ class Run(models.Model):
         return idle, Reason.IDLE_TIMEOUT
 
 
+class Label(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+")
+    text = models.CharField(max_length=limits.LABEL_NAME + 1 + limits.NAME)
+
+    class Meta:
+        default_permissions = []
+        indexes = [models.Index(fields=["text", "run"], name="label_text")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class Payload(models.Model):
     """A run's large JSON values, kept apart so that a heartbeat does not rewrite them."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="payload")
     plan = models.TextField()
+    # The questions that wait for people, and the answers so far by each question's id.
+    questions = models.TextField(default="[]")
+    answers = models.TextField(default="{}")
     state = models.TextField(null=True)
     result = models.TextField(null=True)
 
@@ -166,7 +191,11 @@ class Payload(models.Model):
         """Covers everything that the agent gave at the start, none of which is ever edited."""
         run = self.run
         caller = (run.agent_id, run.via_hook, run.approver_ids, run.own_idle_timeout)
-        return keys.digest(*caller, run.key, run.goal, run.started_at, self.plan, self.state)
+        return keys.extended(
+            keys.digest(*caller, run.key, run.goal, run.started_at, self.plan, self.state),
+            labels=exact_json.stored(run.labels or None),
+            is_trial=run.is_trial,
+        )
 
 
 class Checkpoint(AppendOnly):
@@ -187,16 +216,24 @@ class Checkpoint(AppendOnly):
     note = models.TextField(null=True)
     note_words = models.TextField(default="")
     result = models.TextField(null=True)
+    # The JSON itself, or a list of chunks. Read it through `whole_state`.
     state = models.TextField(null=True)
     markdown = models.BinaryField(null=True)
 
     class Meta:
         default_permissions = []
         constraints = [models.UniqueConstraint(fields=["run", "seq"], name="checkpoint_seq")]
+        indexes = [
+            models.Index(fields=["run", "seq"], name="checkpoint_step", condition=Q(finished=True))
+        ]
 
     def __str__(self) -> str:
         return f"Checkpoint {self.seq}"
 
+    @cached_property
+    def whole_state(self) -> str | None:
+        return chunks.unpack(self.run_id, self.state)
+
     def digest(self) -> str:
         place = (self.seq, self.attempt, self.step, self.kind, self.finished, self.saved_at)
-        return keys.digest(*place, self.note, self.result, self.state, self.markdown)
+        return keys.digest(*place, self.note, self.result, self.whole_state, self.markdown)

@@ -1,26 +1,54 @@
-"""Which approvals count. Approving, claiming and the review page all ask here."""
+"""Which approvals count. Approving, claiming, the queue and the review page all ask here."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from checkpoints.common import exact_json
+from checkpoints.common.text import listed
 from checkpoints.models import Decision, Run
+from checkpoints.rules.choices import approvals_of
 from checkpoints.rules.policy import Policy
 
 
 @dataclass(frozen=True)
 class Tally:
     approvals: list[Decision]
-    needed: int
+    policy: Policy
     expires_at: datetime | None
+
+    @property
+    def latest(self) -> Decision | None:
+        return max(self.approvals, key=lambda approval: approval.pk, default=None)
+
+    @property
+    def missing_by_group(self) -> dict[str, int]:
+        missing: dict[str, int] = {}
+        for requirement in self.policy.requirements:
+            given = sum(requirement.names(approval.person_id) for approval in self.approvals)
+            group, short = requirement.rule.group.name, requirement.rule.quorum - given
+            if short > missing.get(group, 0):
+                missing[group] = short
+        return missing
+
+    @property
+    def needed(self) -> int:
+        """The fewest approvals that could be enough, with those that were given."""
+        more = max(self.missing_by_group.values(), default=0)
+        return max(self.policy.quorum, len(self.approvals) + more)
 
     @property
     def is_met(self) -> bool:
         return len(self.approvals) >= self.needed
 
-    def counts(self, person_id: int) -> bool:
-        return any(approval.person_id == person_id for approval in self.approvals)
+    @property
+    def still_needed(self) -> str:
+        """As in "1 more from Finance"."""
+        groups = [f"{count} more from {group}" for group, count in self.missing_by_group.items()]
+        return listed(groups) or f"{self.needed - len(self.approvals)} more"
+
+    def of_person(self, person_id: int) -> Decision | None:
+        return next((given for given in self.approvals if given.person_id == person_id), None)
 
 
 def tally(run: Run, policy: Policy, now: datetime) -> Tally:
@@ -30,14 +58,7 @@ def tally(run: Run, policy: Policy, now: datetime) -> Tally:
 
 def tallies(runs: Sequence[Run], policies: Sequence[Policy], now: datetime) -> list[Tally]:
     """As `tally`, for any number of runs in one query."""
-    revisions = {run.id: run.reviewed_revision or run.revision for run in runs}
-    approvals = Decision.objects.filter(
-        run__in=list(revisions), kind=Decision.Kind.APPROVE, revision__in=set(revisions.values())
-    )
-    given = defaultdict(list)
-    for approval in approvals:
-        if approval.revision == revisions[approval.run_id]:
-            given[approval.run_id].append(approval)
+    given = approvals_of(runs)
     return [
         _count(run, given[run.id], policy, now) for run, policy in zip(runs, policies, strict=True)
     ]
@@ -47,15 +68,15 @@ def _count(run: Run, given: list[Decision], policy: Policy, now: datetime) -> Ta
     by_person = {
         approval.person_id: approval
         for approval in _agreeing(given)
-        if policy.names(approval.person_id) and now < _expiry(run, approval)
+        if policy.names(approval.person_id) and now < expiry(run, approval)
     }
     approvals = list(by_person.values())
-    expires_at = min((_expiry(run, approval) for approval in approvals), default=None)
-    return Tally(approvals, policy.quorum, expires_at)
+    expires_at = min((expiry(run, approval) for approval in approvals), default=None)
+    return Tally(approvals, policy, expires_at)
 
 
-def _agreeing(approvals: Iterable[Decision]) -> list[Decision]:
-    """The latest approvals that agree. Other verdicts or another checkpoint restart the count."""
+def _agreeing(approvals: list[Decision]) -> list[Decision]:
+    """The latest approvals that agree. One with any other input starts the count again."""
     streak: list[Decision] = []
     for approval in approvals:
         if streak and not agree(streak[-1], approval):
@@ -65,9 +86,11 @@ def _agreeing(approvals: Iterable[Decision]) -> list[Decision]:
 
 
 def agree(first: Decision, second: Decision) -> bool:
-    return (first.verdicts, first.resume_from) == (second.verdicts, second.resume_from)
+    if (first.verdicts, first.resume_from) != (second.verdicts, second.resume_from):
+        return False
+    return exact_json.same(first.choices or None, second.choices or None)
 
 
-def _expiry(run: Run, approval: Decision) -> datetime:
+def expiry(run: Run, approval: Decision) -> datetime:
     start = max(approval.at, run.not_before or approval.at)
     return start + timedelta(seconds=run.agent.approval_ttl)

@@ -5,7 +5,7 @@ is sent. They never include state, results, arguments, a lease or a token.
 """
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 from uuid import UUID
 
 from django.db.models import F
@@ -42,6 +42,9 @@ class Facts(TypedDict):
     proposed: Sample
     who_may_resume: Sample
     quorum: int
+    # Events of release 0.1.0 lack these.
+    rules: NotRequired[list[str]]
+    questions: NotRequired[Sample]
 
 
 def of_runs(runs: Sequence[Run]) -> dict[UUID, Facts]:
@@ -76,6 +79,8 @@ def _facts(standing: progress.Progress, stored_note: str | None) -> Facts:
         proposed=effects(Effect.Status.PROPOSED),
         who_may_resume=_sample([policy.label(person) for person in standing.policy.people]),
         quorum=standing.policy.quorum,
+        rules=[str(requirement.rule) for requirement in standing.policy.requirements],
+        questions=_sample([question["text"][:500] for question in standing.questions]),
     )
 
 

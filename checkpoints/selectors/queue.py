@@ -30,4 +30,5 @@ def _waiting_for_others(stopped: QuerySet[Run], person: User) -> list[UUID]:
     )
     runs = list(stopped.filter(Exists(theirs)))
     tallies = quorum.tallies(runs, policy.of_runs(runs), clock.now())
-    return [run.id for run, tally in zip(runs, tallies, strict=True) if tally.counts(person.pk)]
+    counted = zip(runs, tallies, strict=True)
+    return [run.id for run, tally in counted if tally.of_person(person.pk)]

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from checkpoints.models import Agent, Run
+from checkpoints.models import Agent, Decision, Rule, Run
 from checkpoints.rules import policy
 
 # The permission that makes an auditor. The Auditor group has it.
@@ -30,7 +30,16 @@ def agents_seen_by(person: User) -> QuerySet[Agent]:
 
 def runs_seen_by(person: User) -> QuerySet[Run]:
     runs = Run.objects.select_related("agent")
-    return runs if sees_everything(person) else runs.filter(agent__in=ids(agents_seen_by(person)))
+    if sees_everything(person):
+        return runs
+    seen = Q(agent__in=ids(agents_seen_by(person)))
+    if Rule.objects.filter(group__user=person).exists():
+        # A rule shows its group only the runs that need them, and those that they decided on.
+        decided = Decision.objects.filter(
+            person_id=person.pk, run__agent__rules__group__user=person
+        )
+        seen |= Q(id__in=policy.runs_named_by_rules(person)) | Q(id__in=decided.values("run"))
+    return runs.filter(seen)
 
 
 def ids(agents: QuerySet[Agent]) -> list[int]:

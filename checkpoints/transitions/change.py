@@ -66,14 +66,26 @@ class Change:
         """Add an event. The `effects` that it changed are saved, and sealed into it."""
         if effects:
             self.revise()
-            for effect in effects:
-                effect.save()
+            _save(effects)
             data["effects"] = {effect.name: effect.digest() for effect in effects}
         self.events.append((type, data))
 
     def changed_columns(self) -> dict[str, object]:
         now = vars(self.run)
         return {name: now[name] for name in _COLUMNS if now[name] != self._before[name]}
+
+
+def _save(effects: Sequence[Effect]) -> None:
+    """A stop may propose thousands, so they are not saved one by one."""
+    columns = [field.attname for field in Effect._meta.concrete_fields if not field.primary_key]
+    plain_sql.write(
+        [
+            plain_sql.update(effect, {name: getattr(effect, name) for name in columns})
+            if effect.pk
+            else plain_sql.insert(effect)
+            for effect in effects
+        ]
+    )
 
 
 def locked(*, skip_locked: bool = False) -> QuerySet[Run]:
@@ -111,6 +123,8 @@ def commit(changes: Sequence[Change]) -> None:
         run = change.run
         if run.status == Status.RUNNING:
             run.deadline, _ = run.silent_at()
+        if change.events:
+            run.needs_indexing = True
         for type, data in change.events:
             data |= {"status": run.status, "attempt": run.attempt, "revision": run.revision}
             if type in _ANNOUNCED:

@@ -2,14 +2,15 @@
 
 from uuid import UUID
 
-from django.db.models import Max, Q
+from django.db.models import Q
 
 from checkpoints.common.errors import Refusal
 from checkpoints.common.text import rfc3339
 from checkpoints.models import Effect, EventType, Run, Status
 from checkpoints.rules import claimable, policy, progress, quorum
+from checkpoints.rules.choices import Choices
 from checkpoints.rules.claimable import Obstacle
-from checkpoints.transitions import calls, clock_steps, states
+from checkpoints.transitions import calls, clock_steps, questions, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import RUNHOLD, Change, changing
 
@@ -29,7 +30,7 @@ def claim(call: Call, run_id: UUID) -> Receipt:
 def _resume(change: Change) -> int:
     run = change.run
     tally = _require_approval(change)
-    effects = _apply_approval(run)
+    _apply_approval(change, Choices.of(tally.latest))
     if run.resume_from is not None:
         _go_back(run, run.resume_from)
     states.move(change, Status.RUNNING)
@@ -41,20 +42,24 @@ def _resume(change: Change) -> int:
         {"username": given.username, "name": given.name, "comment": given.comment, "at": given.at}
         for given in tally.approvals
     ]
-    change.record(EventType.RESUMED, effects, approved_by=approved_by, set_aside=run.set_aside)
+    change.record(EventType.RESUMED, approved_by=approved_by, set_aside=run.set_aside)
     return run.attempt
 
 
-def _apply_approval(run: Run) -> list[Effect]:
-    """Mark what the approval covers: each proposal, and each done effect that was asked again."""
-    proposed = Q(status=Effect.Status.PROPOSED, approved=False)
-    effects = list(run.effects.filter(proposed | Q(other_args__isnull=False)))
+def _apply_approval(change: Change, choices: Choices) -> None:
+    """Write in what was approved. Until now it could lapse, which had to leave no trace."""
+    run = change.run
+    covered = Q(status=Effect.Status.PROPOSED) | Q(other_args__isnull=False)
+    effects = list(run.effects.filter(covered | Q(name__in=choices.known_to_model)))
     for effect in effects:
-        if effect.other_args is None:
-            effect.approved = True
-        else:
+        choices.apply(effect)
+        if effect.other_args is not None:
             effect.takes_any_args, effect.other_summary, effect.other_args = True, "", None
-    return effects
+    if effects:
+        allowed = [effect.name for effect in effects if effect.status == Effect.Status.PROPOSED]
+        change.record("effect.decided", effects, allowed=allowed, denied=choices.denied)
+    if choices.answers:
+        questions.answer(change, choices.answers)
 
 
 def _require_approval(change: Change) -> quorum.Tally:
@@ -79,9 +84,5 @@ def _require_approval(change: Change) -> quorum.Tally:
 
 def _go_back(run: Run, seq: int) -> None:
     """Set the later checkpoints aside. The ledger is never rolled back."""
-    latest = progress.counting(run).aggregate(
-        state_seq=Max("seq", filter=Q(state__isnull=False)),
-        note_seq=Max("seq", filter=Q(note__isnull=False)),
-    )
-    run.state_seq, run.note_seq = latest["state_seq"], latest["note_seq"]
+    run.note_seq, run.state_seq = progress.holders(progress.counting(run))
     run.set_aside = [*run.set_aside, [seq + 1, run.last_seq]]

@@ -1,20 +1,20 @@
 """The effect ledger: ask before acting, report afterwards, and never guess in between."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
 from checkpoints import schemas
-from checkpoints.common import exact_json, invisible, limits
+from checkpoints.common import exact_json, limits
 from checkpoints.common.errors import Refusal
 from checkpoints.common.text import quoted
 from checkpoints.models import Effect, EventType, Reason, Run, Status, find_by
+from checkpoints.rules import gates
 from checkpoints.transitions import calls, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import Change, changing
 
 ALREADY_DONE = 0
-_NOT_YET_DONE = (Effect.Status.PLANNED, Effect.Status.PROPOSED, Effect.Status.FAILED)
+NOT_YET_DONE = (Effect.Status.PLANNED, Effect.Status.PROPOSED, Effect.Status.FAILED)
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,13 @@ def begin(call: Call, run_id: UUID, request: schemas.Begin) -> Clearance:
     def act(change: Change) -> int:
         calls.require_hold(call, change)
         effect = line(change.run, request.name)
+        effect.tool = effect.tool or request.tool
         if effect.was_done_otherwise(args):
-            why = _report_other_args(change, effect, request)
+            why = report_other_args(change, effect, request)
             states.hold(change, Reason.EFFECT_CONFLICT, why)
-        if effect.status == Effect.Status.DONE:
+        if _stands_for(effect).status == Effect.Status.DONE:
             return ALREADY_DONE
-        _require_clear(change.run, effect, args)
+        _require_clear(change.run, effect, args, request.gated)
         effect.status, effect.verdict, effect.result = Effect.Status.BEGUN, None, None
         effect.begins += 1
         effect.begun_by, effect.begun_at = call.attempt, change.now
@@ -45,7 +46,7 @@ def begin(call: Call, run_id: UUID, request: schemas.Begin) -> Clearance:
         if not effect.approved:
             effect.summary = request.summary or effect.summary
         effect.args = effect.args or args
-        change.record("effect.begun", [effect], name=effect.name, **_values(effect))
+        change.record("effect.begun", [effect], name=effect.name, **values_of(effect))
         return effect.begins
 
     receipt = calls.perform(call, run_id, act)
@@ -55,15 +56,22 @@ def begin(call: Call, run_id: UUID, request: schemas.Begin) -> Clearance:
         clearance = Clearance(receipt.number != ALREADY_DONE, line(receipt.run, request.name))
     if not clearance.proceed and clearance.effect.was_done_otherwise(args):
         return Clearance(False, clearance.effect, _conflict_refusal(receipt.run, clearance.effect))
-    return clearance
+    return Clearance(clearance.proceed, _stands_for(clearance.effect))
 
 
-def _values(effect: Effect) -> dict[str, object]:
+def _stands_for(effect: Effect) -> Effect:
+    """The earlier call that people said this one is, or else the effect itself."""
+    if effect.status != Effect.Status.REPEAT:
+        return effect
+    return _stands_for(Effect.objects.get(run=effect.run_id, name=effect.same_as))
+
+
+def values_of(effect: Effect) -> dict[str, object]:
     """History keeps these, because a later proposal replaces them in the ledger."""
     return {"summary": effect.summary, "args": exact_json.raw(effect.args)}
 
 
-def _report_other_args(change: Change, effect: Effect, request: schemas.Proposal) -> str:
+def report_other_args(change: Change, effect: Effect, request: schemas.EffectRequest) -> str:
     """Put both sets of arguments before people, and give the sentence that tells them."""
     effect.other_summary, effect.other_args = request.summary, exact_json.stored(request.args)
     asked = {"summary": request.summary, "args": exact_json.raw(effect.other_args)}
@@ -82,9 +90,16 @@ def _conflict_refusal(run: Run, effect: Effect) -> Refusal:
     return calls.refusal("run_stopped", detail, run, reason=Reason.EFFECT_CONFLICT)
 
 
-def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
-    name, gated = quoted(effect.name), run.agent.is_gated(effect.name)
-    if effect.status not in _NOT_YET_DONE:
+def _require_clear(run: Run, effect: Effect, args: str | None, asks_for_gate: bool) -> None:
+    name = quoted(effect.name)
+    if effect.status == Effect.Status.DENIED:
+        detail = f"A person denied {name}. Go on without it, or stop the run and propose it anew."
+        raise calls.refusal("effect_denied", detail, run)
+    if effect.status == Effect.Status.REPEAT:
+        detail = f"A person said that {name} is {quoted(effect.same_as)} again. Begin that one."
+        raise calls.refusal("effect_denied", detail, run, same_as=effect.same_as)
+    gated = asks_for_gate or gates.is_gated(run, effect, args)
+    if effect.status not in NOT_YET_DONE:
         detail = (
             f"{name} has begun and its outcome is unknown. Report it, "
             "or stop the run so that a person settles it."
@@ -93,6 +108,11 @@ def _require_clear(run: Run, effect: Effect, args: str | None) -> None:
     if gated and not effect.approved:
         detail = f"{name} is gated. Stop the run with it proposed, and claim the approval."
         raise calls.refusal("approval_required", detail, run)
+    if effect.was_edited_from(args) and not exact_json.same(effect.args, args):
+        detail = f"A person edited the `args` of {name}. Only `approved_args` can begin."
+        raise calls.refusal(
+            "effect_changed", detail, run, approved_args=exact_json.raw(effect.args)
+        )
     # A gated effect that was approved without arguments was approved to have none.
     if (gated or effect.args is not None) and not exact_json.same(effect.args, args):
         detail = (
@@ -106,7 +126,7 @@ def _begin_again(call: Call, receipt: Receipt, name: str) -> Clearance:
     """A repeated begin proceeds only while that same begin is open in the current attempt."""
     with changing(receipt.run.id, call.actor, call.agent) as change:
         effect = line(change.run, name)
-        if effect.status == Effect.Status.DONE:
+        if _stands_for(effect).status == Effect.Status.DONE:
             return Clearance(False, effect)
         calls.require_hold(call, change)
         if effect.status != Effect.Status.BEGUN or effect.begins != receipt.number:
@@ -180,13 +200,15 @@ def _conflict(run: Run, effect: Effect, attempt: int, result: str | None) -> str
     report = f"Attempt {attempt} reported {quoted(effect.name)} done"
     if effect.is_correctable:
         return f"{report}, but a person had said that it did not happen."
+    if effect.status in (Effect.Status.DENIED, Effect.Status.REPEAT):
+        return f"{report}, but a person had not allowed it."
     if effect.begun_by > attempt:
         return f"{report}, but attempt {effect.begun_by} began it too. It may have happened twice."
     differs = result and effect.result and not exact_json.same(result, effect.result)
     if effect.done_by and (differs or effect.begun_by == attempt or max(effect.done_by) > attempt):
         return f"{report}, and so did attempt {effect.done_by[-1]}. It may have happened twice."
     never_cleared = not (effect.approved or effect.begins or effect.done_by)
-    if never_cleared and run.agent.is_gated(effect.name):
+    if never_cleared and gates.is_gated(run, effect, effect.args):
         return f"{report}, but it is gated and was never approved."
     return None
 
@@ -197,54 +219,15 @@ def _void_approval(change: Change, effect: Effect) -> None:
         states.lapse(change, "voided", why)
 
 
-def propose(change: Change, proposals: Sequence[schemas.Proposal]) -> None:
-    """Put effects before the approver. One that has begun, or is done, stays as it is."""
-    if not proposals:
-        return
-    run = change.run
-    proposed, replaced = [], {}
-    for proposal, effect in zip(proposals, _lines(run, proposals), strict=True):
-        if effect.was_done_otherwise(exact_json.stored(proposal.args)):
-            _report_other_args(change, effect, proposal)
-        elif effect.status in _NOT_YET_DONE:
-            if effect.begins:
-                # A begin that release 0.1.0 recorded has its values nowhere else.
-                replaced[effect.name] = _values(effect)
-            effect.status, effect.approved, effect.result = Effect.Status.PROPOSED, False, None
-            args = exact_json.stored(proposal.args) or effect.args
-            # A summary of other arguments would mislead the approver.
-            still_true = effect.summary if exact_json.same(args, effect.args) else ""
-            effect.summary, effect.args = proposal.summary or still_true, args
-            proposed.append(effect)
-    if proposed:
-        # A later proposal replaces these in the ledger, so history keeps them.
-        all_args = {effect.name: exact_json.raw(effect.args) for effect in proposed}
-        summaries = {effect.name: effect.summary for effect in proposed}
-        change.record(
-            "effect.proposed", proposed, args=all_args, summaries=summaries, replaced=replaced
-        )
-
-
-def _lines(run: Run, proposals: Sequence[schemas.Proposal]) -> list[Effect]:
-    """As `line`, for any number of proposals in one query."""
-    exact = {effect.name: effect for effect in run.effects.all()}
-    alike = {effect.plain_name or effect.name: effect for effect in exact.values()}
-    lines = []
-    for name in (proposal.name for proposal in proposals):
-        lines.append(exact.get(name) or alike.get(invisible.plain(name)) or Effect.new(run, name))
-    _require_room(len(exact) + sum(effect.pk is None for effect in lines))
-    return lines
-
-
 def line(run: Run, name: str) -> Effect:
     """The effect of that name, new and unsaved if the ledger has none."""
     effect = find_by(run.effects.all(), "name", name)
     if effect is None:
-        _require_room(run.effects.count() + 1)
+        require_room(run.effects.count() + 1)
     return effect or Effect.new(run, name)
 
 
-def _require_room(effects: int) -> None:
+def require_room(effects: int) -> None:
     if effects > limits.EFFECTS:
         detail = f"A run holds {limits.EFFECTS:,} effects at most. Stop or complete it."
         raise Refusal("limit_reached", detail)

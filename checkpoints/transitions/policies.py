@@ -2,10 +2,10 @@
 
 from django.db import transaction
 
-from checkpoints.common import keys
+from checkpoints.common import clock, keys
 from checkpoints.history import installation
-from checkpoints.models import Agent, Status
-from checkpoints.rules import policy
+from checkpoints.models import Agent, Run, Status
+from checkpoints.rules import policy, quorum
 from checkpoints.transitions import states
 from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
 
@@ -14,32 +14,48 @@ BATCH = 100
 
 def apply_changes() -> None:
     """Safe to repeat: an agent whose policy comes out as before is left alone."""
-    for agent in Agent.objects.all():
-        people = [person.pk for person in policy.of_agent(agent).people]
-        digest = keys.digest(people, agent.quorum, agent.gates, agent.approval_ttl)
-        if digest != agent.policy_digest:
-            _apply(agent, digest)
-        _apply_timeouts(agent)
+    agents = list(Agent.objects.all())
+    policies = policy.of_agents(agents)
+    digests = {agent.pk: _digest(agent, policies[agent.pk]) for agent in agents}
+    if changed := [agent for agent in agents if agent.policy_digest != digests[agent.pk]]:
+        _apply(changed, digests)
+    _apply_timeouts(agents)
+
+
+def _digest(agent: Agent, its_policy: policy.Policy) -> str:
+    people = [person.pk for person in its_policy.people]
+    rules = [(str(each.rule), [one.pk for one in each.members]) for each in its_policy.requirements]
+    first_version = (people, agent.quorum, agent.gates, agent.approval_ttl)
+    return keys.digest(*first_version, *rules)
 
 
 @transaction.atomic
-def _apply(agent: Agent, digest: str) -> None:
-    held = locked().filter(agent=agent, status__in=[Status.STOPPED, Status.APPROVED]).order_by("id")
-    changes = [Change(run, installation.actor.get()) for run in held]
+def _apply(agents: list[Agent], digests: dict[int, str]) -> None:
+    held = locked().filter(agent__in=agents, status__in=[Status.STOPPED, Status.APPROVED])
+    changes = Change.batch(list(held.order_by("id")), installation.actor.get())
+    approved = [change.run for change in changes if change.run.status == Status.APPROVED]
+    counted = quorum.tallies(approved, policy.of_runs(approved), clock.now())
+    tallies = dict(zip(approved, counted, strict=True))
     for change in changes:
-        if change.run.status == Status.APPROVED:
-            states.lapse_if_unsound(change)
+        if change.run in tallies:
+            states.lapse_if_unsound(change, tallies[change.run])
         else:
             change.revise()
             change.record("policy.changed")
     commit(changes)
-    Agent.objects.filter(pk=agent.pk).update(policy_digest=digest)
+    for agent in agents:
+        agent.policy_digest = digests[agent.pk]
+    Agent.objects.bulk_update(agents, ["policy_digest"])
 
 
-def _apply_timeouts(agent: Agent) -> None:
+def _apply_timeouts(agents: list[Agent]) -> None:
     """A silent run makes no write that would work its deadline out again."""
-    running = agent.runs.filter(status=Status.RUNNING).defer("goal", "detail")
-    outdated = [run.id for run in running if run.deadline != run.silent_at()[0]]
+    by_id = {agent.pk: agent for agent in agents}
+    outdated = []
+    for run in Run.objects.filter(status=Status.RUNNING, agent__in=agents).defer("goal", "detail"):
+        run.agent = by_id[run.agent_id]
+        if run.deadline != run.silent_at()[0]:
+            outdated.append(run.id)
     for start in range(0, len(outdated), BATCH):
         with transaction.atomic():
             runs = locked().filter(id__in=outdated[start : start + BATCH]).order_by("id")

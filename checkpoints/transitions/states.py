@@ -49,12 +49,12 @@ def lapse(change: Change, cause: str, why: str) -> None:
     change.record(EventType.LAPSED, cause=cause, why=why)
 
 
-def lapse_if_unsound(change: Change) -> None:
+def lapse_if_unsound(change: Change, tally: quorum.Tally | None = None) -> None:
     """Take an approval back if it has expired, or no longer satisfies the policy."""
     run = change.run
     if run.status != Status.APPROVED:
         return
-    tally = quorum.tally(run, policy.of_run(run), change.now)
+    tally = tally or quorum.tally(run, policy.of_run(run), change.now)
     if run.deadline and run.deadline <= change.now:
         lapse(change, "expired", "No worker claimed the approval in time.")
     elif not tally.is_met:

@@ -1,27 +1,38 @@
-"""What a worker does with a run: start, checkpoint, heartbeat, stop and complete."""
+"""What a worker does with a run: start, heartbeat, stop and complete."""
 
-import json
-from collections.abc import Iterator
 from uuid import UUID
 
 from django.db import IntegrityError, transaction
 
 from checkpoints import schemas
-from checkpoints.common import clock, exact_json, invisible, keys, limits
+from checkpoints.common import clock, exact_json, invisible, keys
 from checkpoints.common.errors import Refusal
 from checkpoints.common.text import listed, quoted
-from checkpoints.models import Agent, Checkpoint, Effect, EventType, Payload, Run, Status, find_by
-from checkpoints.rules import policy, progress
-from checkpoints.transitions import calls, ledger, states
+from checkpoints.models import (
+    Agent,
+    Effect,
+    EventType,
+    Label,
+    Payload,
+    Run,
+    Status,
+    find_by,
+)
+from checkpoints.rules import policy
+from checkpoints.transitions import calls, proposals, questions, states
 from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import Change, commit
 
 
-def start(call: Call, request: schemas.Start, *, via_hook: bool = False) -> Receipt:
+def start(
+    call: Call, request: schemas.Start, *, via_hook: bool = False, is_trial: bool = False
+) -> Receipt:
     def first_time() -> Receipt:
         try:
             with transaction.atomic():
-                return calls.remember(call, Receipt(_open(call, request, via_hook), number=1))
+                return calls.remember(
+                    call, Receipt(_open(call, request, via_hook, is_trial), number=1)
+                )
         except IntegrityError:
             earlier = find_by(call.agent.runs.all(), "key", request.key) if request.key else None
             if earlier is None:
@@ -35,7 +46,7 @@ def start(call: Call, request: schemas.Start, *, via_hook: bool = False) -> Rece
     return calls.once(call, first_time)
 
 
-def _open(call: Call, request: schemas.Start, via_hook: bool) -> Run:
+def _open(call: Call, request: schemas.Start, via_hook: bool, is_trial: bool) -> Run:
     now = clock.now()
     run = Run(
         agent=call.agent,
@@ -43,6 +54,8 @@ def _open(call: Call, request: schemas.Start, via_hook: bool) -> Run:
         plain_key=invisible.plain_if_different(request.key),
         goal=request.goal,
         via_hook=via_hook,
+        is_trial=is_trial,
+        labels=sorted(f"{name}:{value}" for name, value in request.labels.items()),
         approver_ids=_narrowing(call.agent, request.approvers),
         own_idle_timeout=request.idle_timeout,
         started_at=now,
@@ -60,6 +73,7 @@ def _open(call: Call, request: schemas.Start, via_hook: bool) -> Run:
         plan=exact_json.dumps([step.model_dump() for step in request.plan]),
         state=exact_json.stored(request.state),
     )
+    Label.objects.bulk_create(Label(run=run, text=text) for text in run.labels)
     Effect.objects.bulk_create(
         Effect.new(run, name, step.id) for step in request.plan for name in step.effects
     )
@@ -86,69 +100,6 @@ def _narrowing(agent: Agent, usernames: list[str] | None) -> list[int] | None:
     return ids
 
 
-def save_checkpoint(
-    call: Call, run_id: UUID, request: schemas.Save, markdown: bytes | None = None
-) -> tuple[Receipt, Checkpoint]:
-    # Encoded before the lock is taken: these can be megabytes.
-    result, state = exact_json.stored(request.result), exact_json.stored(request.state)
-
-    saved: list[Checkpoint] = []
-
-    def act(change: Change) -> int:
-        run = change.run
-        calls.require_hold(call, change)
-        if run.last_seq >= limits.CHECKPOINTS:
-            detail = f"A run holds {limits.CHECKPOINTS:,} checkpoints at most. Stop or complete it."
-            raise Refusal("limit_reached", detail)
-        checkpoint = Checkpoint(
-            run=run,
-            seq=run.last_seq + 1,
-            attempt=run.attempt,
-            step=request.step,
-            kind=request.kind,
-            finished=request.finishes_step,
-            saved_at=change.now,
-            result=result,
-            state=state,
-            markdown=markdown,
-        )
-        if request.note is not None:
-            _attach_note(checkpoint, request.note)
-            run.note_seq = checkpoint.seq
-        if state is not None:
-            run.state_seq = checkpoint.seq
-        change.rows.append(checkpoint)
-        run.last_seq = checkpoint.seq
-        run.saved_at = run.progressed_at = change.now
-        change.revise()
-        change.record(
-            "checkpoint.saved", seq=checkpoint.seq, step=checkpoint.step, digest=checkpoint.digest()
-        )
-        saved.append(checkpoint)
-        return checkpoint.seq
-
-    receipt = calls.perform(call, run_id, act)
-    if receipt.repeated:
-        return receipt, receipt.run.checkpoints.get(seq=receipt.number)
-    return receipt, saved[0]
-
-
-def _attach_note(checkpoint: Checkpoint, given: schemas.Note) -> None:
-    note = given.model_dump(exclude_unset=True)
-    if checkpoint.kind == Checkpoint.Kind.QUICK:
-        note = json.loads(progress.note_of(checkpoint.run) or "{}") | note
-    checkpoint.note = exact_json.dumps(note, ensure_ascii=False)
-    checkpoint.note_words = "\n".join(_passages(note)).casefold()
-
-
-def _passages(note: dict[str, str | list[str] | dict[str, str]]) -> Iterator[str]:
-    for value in note.values():
-        if isinstance(value, dict):
-            yield from (f"{heading}\n{text}" for heading, text in value.items())
-        else:
-            yield from [value] if isinstance(value, str) else value
-
-
 def heartbeat(call: Call, run_id: UUID, next_within: int | None = None) -> Receipt:
     def act(change: Change) -> int:
         calls.require_hold(call, change)
@@ -161,7 +112,8 @@ def heartbeat(call: Call, run_id: UUID, next_within: int | None = None) -> Recei
 def stop(call: Call, run_id: UUID, request: schemas.Stop) -> Receipt:
     def act(change: Change) -> int:
         calls.require_hold(call, change)
-        ledger.propose(change, request.proposed)
+        proposals.propose(change, request.proposed)
+        questions.ask(change, request.questions)
         states.hold(change, request.reason, request.detail, request.not_before)
         return call.attempt
 
@@ -183,7 +135,13 @@ def complete(call: Call, run_id: UUID, request: schemas.Complete) -> Receipt:
             raise calls.refusal("effect_open", detail, run)
         Payload.objects.filter(run=run).update(result=result)
         states.move(change, Status.COMPLETED)
-        change.record(EventType.COMPLETED, digest=keys.digest(result))
+        change.record(EventType.COMPLETED, digest=keys.digest(result), why=_left_undone(run))
         return call.attempt
 
     return calls.perform(call, run_id, act)
+
+
+def _left_undone(run: Run) -> str:
+    undone = run.effects.filter(approved=True).exclude(status=Effect.Status.DONE)
+    names = [quoted(name) for name in undone.values_list("name", flat=True)]
+    return f"Approved, but never carried out: {listed(names)}." if names else ""

@@ -6,17 +6,22 @@ with Runhold().run(key="dispute-4711", goal="Settle the dispute") as run:
 """
 
 from runhold_client.aio import AsyncRun, AsyncRunhold
+from runhold_client.calls import Tool
 from runhold_client.client import Runhold
-from runhold_client.errors import DidNotHappen, RunClosed, RunHeld, RunholdError
+from runhold_client.effects import idempotency_key
+from runhold_client.errors import Denied, DidNotHappen, RunClosed, RunHeld, RunholdError
 from runhold_client.run import Run
 
 __all__ = [
     "AsyncRun",
     "AsyncRunhold",
+    "Denied",
     "DidNotHappen",
     "Run",
     "RunClosed",
     "RunHeld",
     "Runhold",
     "RunholdError",
+    "Tool",
+    "idempotency_key",
 ]

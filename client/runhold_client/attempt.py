@@ -4,6 +4,7 @@ import logging
 import os
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,8 @@ from runhold_client import lazy
 from runhold_client.connection import Connection
 from runhold_client.errors import RunHeld, RunholdError
 from runhold_client.keepalive import Heartbeat
+from runhold_client.ledger import Ledger
+from runhold_client.saving import BackgroundSaver, Results
 from runhold_client.stopping import Cause, Stopper
 from runhold_client.under_way import Kind, UnderWay, Work, enclosing, inside
 from runhold_client.values import Json, as_saved, encode
@@ -23,6 +26,8 @@ LONGEST_NAME = 200
 LONGEST_DETAIL = 9000
 # Seconds for the last try at a report that Runhold has not taken.
 LAST_TRY = 5.0
+# Asks for a reply without the large results, which the client fetches when it needs them.
+OMIT_LARGE = "large=omit"
 
 _attempts: WeakSet["Attempt"] = WeakSet()
 
@@ -30,7 +35,10 @@ _attempts: WeakSet["Attempt"] = WeakSet()
 class Attempt:
     def __init__(self, connection: Connection, document: dict[str, Any]) -> None:
         self.connection, self.document = connection, document
-        self.results: dict[str, Json] = document.get("results", {})
+        self.results = Results(document, self._fetch_result)
+        self.answers: dict[str, Json] = document.get("answers", {})
+        self.ledger = Ledger(document.get("effects", []))
+        self.saves_in_background = False
         self._used: set[tuple[Kind, str]] = set()
         # The effects that this worker knows to be done.
         self.done: set[str] = set()
@@ -44,6 +52,7 @@ class Attempt:
         run = self.document
         self.heartbeat = Heartbeat(self.connection, run["id"], run["lease"], run["idle_timeout"])
         self.under_way = UnderWay()
+        self.saver = BackgroundSaver(self._send_batch)
         self.stopper = Stopper(self.under_way, self._send_stop, self.connection.finish_for)
         # Outcomes that the server has not taken yet, by effect name.
         self._unreported: dict[str, dict[str, Json]] = {}
@@ -55,10 +64,17 @@ class Attempt:
     def _path(self, route: str) -> str:
         return f"/runs/{self.document['id']}/{route}"
 
-    def use(self, kind: Kind, name: str) -> Work:
-        """Claim a step's or an effect's name, if this worker may still act."""
+    def _fetch_result(self, seq: int) -> Json:
+        return self.connection.get(self._path(f"checkpoints/{seq}/result"))["result"]
+
+    def require_hold(self) -> None:
         if over := self.ended or self.heartbeat.lost:
             raise over
+        self.saver.raise_failure()
+
+    def use(self, kind: Kind, name: str) -> Work:
+        """Claim a step's or an effect's name, if this worker may still act."""
+        self.require_hold()
         if not (isinstance(name, str) and 0 < len(name.strip()) <= LONGEST_NAME):
             raise RunholdError(
                 f"The name of this {kind} must be 1 to {LONGEST_NAME} characters: {name!r}."
@@ -128,11 +144,27 @@ class Attempt:
         self._save(body)
 
     def _save(self, body: dict[str, Json]) -> None:
-        saved = self.post("checkpoints", **body)
+        if self.saves_in_background:
+            self.saver.add({name: value for name, value in body.items() if value is not None})
+        else:
+            self._keep_note(self.post("checkpoints", **body))
         if body["state"] is not None:
             self.document["state"] = body["state"]
-        if body["note"] is not None:
+
+    def _send_batch(self, checkpoints: list[str]) -> None:
+        body = f'{{"items":[{",".join(checkpoints)}]}}'.encode()
+        path, lease = self._path("checkpoints/batch"), self.document["lease"]
+        for saved in self.connection.call("POST", path, body, lease)["items"]:
+            self._keep_note(saved)
+
+    def _keep_note(self, saved: dict[str, Json]) -> None:
+        # The reply to a checkpoint with no note has an empty one, and the last stays in force.
+        if any(saved["note"].values()):
             self.document["note"] = saved["note"]
+
+    def ask(self, id: str, text: str, kind: str | None, options: Sequence[str]) -> Future[RunHeld]:
+        self.require_hold()
+        return self.stopper.ask({"id": id, "text": text, "kind": kind, "options": list(options)})
 
     def report(self, name: str, outcome: str, result: Json) -> None:
         """A report that an outage or a signal cuts off is sent again before the attempt ends."""
@@ -162,17 +194,24 @@ class Attempt:
         detail: str | None = None,
         not_before: datetime | str | None = None,
         proposed: Sequence[Mapping[str, Json]] = (),
+        questions: Sequence[Mapping[str, Json]] = (),
     ) -> RunHeld:
         if isinstance(not_before, datetime):
             not_before = not_before.astimezone().isoformat()
         proposals = as_saved(list(proposed), "`proposed`")
-        return self.stopper.stop(Cause(reason, detail, not_before, proposals))
+        asked = as_saved(list(questions), "`questions`")
+        return self.stopper.stop(Cause(reason, detail, not_before, proposals, asked))
 
     def _send_stop(self, body: dict[str, Json]) -> RunHeld:
         if isinstance(self.ended, RunHeld):
             raise self.ended
         self._report_again()
-        self.ended = held(self.post("stop", **body), "run_stopped")
+        try:
+            self.saver.flush()
+        except RunholdError as lost:
+            # The run must still stop, and the approver must know that steps will run again.
+            body["detail"] = f"The latest steps were not saved: {lost}\n{body['detail'] or ''}"
+        self.ended = held(self.post(f"stop?{OMIT_LARGE}", **body), "run_stopped")
         self.heartbeat.end()
         return self.ended
 
@@ -180,13 +219,22 @@ class Attempt:
         result = as_saved(result, "The run's result")
         self._let_effects_finish()
         try:
-            self.post("complete", result=result)
+            self.saver.flush()
+        except RunholdError as lost:
+            self._stop_for(lost)
+            raise
+        try:
+            completed = self.post(f"complete?{OMIT_LARGE}", result=result)
         except RunholdError as error:
             if error.code != "effect_open":
                 raise
             # An effect raised and the program went on. Only a person can say what happened.
             cause = Cause("error", str(error.problem["detail"]))
             raise self.stopper.stop(cause, has_waited=True) from None
+        if undone := completed.get("not_carried_out"):
+            logger.warning(
+                "Run %s completed without what was approved: %s", completed["id"], undone
+            )
         self.ended = RunholdError("The run is completed, and takes no more work.")
         self.heartbeat.end()
 
@@ -219,7 +267,7 @@ class Attempt:
             return
         reason = "error" if isinstance(error, Exception) else "shutdown"
         # The cause comes first, because an alert shows only the start.
-        cause = _describe(error)[:2000]
+        cause = describe(error)[:2000]
         trace = "".join(traceback.format_tb(error.__traceback__))[-(LONGEST_DETAIL - 2000) :]
         try:
             self.stop(reason, f"{cause}\n\n{trace}")
@@ -228,9 +276,9 @@ class Attempt:
             logger.info("Run %s was not stopped: %s", self.document["id"], refusal)
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
-        return "; ".join(_describe(member) for member in error.exceptions)
+        return "; ".join(describe(member) for member in error.exceptions)
     return f"{type(error).__name__}: {error}"
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
-from runhold_client.attempt import Attempt, held
+from runhold_client.attempt import OMIT_LARGE, Attempt, held
 from runhold_client.connection import Connection
 from runhold_client.errors import RunClosed, RunHeld, RunholdError
 from runhold_client.polling import PollTimer, take_when_free
@@ -19,6 +19,7 @@ class RunFields(TypedDict, total=False):
     state: Json
     idle_timeout: int
     approvers: Sequence[str]
+    labels: Mapping[str, str]
 
 
 class Runhold:
@@ -41,22 +42,32 @@ class Runhold:
             url, token, timeout=timeout, retry_for=retry_for, finish_for=finish_for
         )
 
-    def run(self, *, goal: str, wait: float = 0, **fields: Unpack[RunFields]) -> Run:
+    def run(
+        self,
+        *,
+        goal: str,
+        wait: float = 0,
+        background_saves: bool = False,
+        **fields: Unpack[RunFields],
+    ) -> Run:
         """Start a new key, or claim an approved one.
 
         Otherwise raises RunHeld, after polling for `wait` seconds, or RunClosed.
         """
-        return Run(take_when_free(lambda: take(self._connection, goal, fields), wait))
+        attempt = take_when_free(lambda: take(self._connection, goal, fields), wait)
+        return Run(attempt, background_saves=background_saves)
 
-    def claimable(self, *, wait: float = 0) -> Iterator[Run]:
+    def claimable(
+        self, *, wait: float = 0, labels: Mapping[str, str] = {}, background_saves: bool = False
+    ) -> Iterator[Run]:
         """Claim approved runs one at a time, oldest first. Each goes to one worker only.
 
         Ends once there has been none for `wait` seconds. With `math.inf` it never ends.
         """
         timer = PollTimer(wait)
         while True:
-            if attempt := claim_next(self._connection):
-                yield Run(attempt)
+            if attempt := claim_next(self._connection, labels):
+                yield Run(attempt, background_saves=background_saves)
                 timer = PollTimer(wait)
             elif pause := timer.next_pause():
                 time.sleep(pause)
@@ -81,24 +92,26 @@ def take(connection: Connection, goal: str, fields: Mapping[str, object]) -> Att
 
 def claim(connection: Connection, run_id: str) -> Attempt:
     try:
-        document = connection.post(f"/runs/{run_id}/claim")
+        document = connection.post(f"/runs/{run_id}/claim?{OMIT_LARGE}")
     except RunHeld as error:
-        raise held(connection.get(f"/runs/{run_id}"), error.code) from None
+        raise held(connection.get(f"/runs/{run_id}?{OMIT_LARGE}"), error.code) from None
     return _holding(connection, document)
 
 
-def claim_next(connection: Connection) -> Attempt | None:
-    for run_id in reversed(list(_claimable_ids(connection))):
+def claim_next(connection: Connection, labels: Mapping[str, str] = {}) -> Attempt | None:
+    for run_id in reversed(list(_claimable_ids(connection, labels))):
         # Another worker, or a person, may have been quicker.
         with suppress(RunHeld, RunClosed):
-            return _holding(connection, connection.post(f"/runs/{run_id}/claim"))
+            return _holding(connection, connection.post(f"/runs/{run_id}/claim?{OMIT_LARGE}"))
     return None
 
 
-def _claimable_ids(connection: Connection) -> Iterator[str]:
-    cursor = ""
+def _claimable_ids(connection: Connection, labels: Mapping[str, str]) -> Iterator[str]:
+    cursor, wanted = "", [f"{name}:{value}" for name, value in labels.items()]
     while cursor is not None:
-        page = connection.get("/runs", claimable="true", limit=200, cursor=cursor)
+        page = connection.get(
+            "/runs", claimable="true", label=wanted, limit=200, cursor=cursor, large="omit"
+        )
         yield from (run["id"] for run in page["items"])
         cursor = page["next_cursor"]
 

@@ -11,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 
 import requests
 
-from runhold_client.errors import RunClosed, RunHeld, RunholdError
+from runhold_client.errors import Denied, RunClosed, RunHeld, RunholdError
 from runhold_client.values import encode
 
 HELD = {"approval_required", "lease_lost", "not_before", "not_stopped", "run_stopped"}
@@ -43,7 +43,7 @@ class Connection:
             self._options: Any = session.merge_environment_settings(self.url, {}, None, None, None)
 
     def get(self, path: str, **query: object) -> Any:
-        given = urlencode({name: value for name, value in query.items() if value is not None})
+        given = urlencode({name: each for name, each in query.items() if each is not None}, True)
         return self.call("GET", f"{path}?{given}" if given else path)
 
     def post(self, path: str, body: object = None, lease: str | None = None) -> Any:
@@ -151,6 +151,8 @@ def error_for(problem: dict[str, Any]) -> RunholdError:
         message = f"{message} {link}"
     if code == "run_closed":
         return RunClosed(message, code, problem)
+    if code == "effect_denied":
+        return Denied(message, code, problem)
     if code in HELD:
         return RunHeld(message, code, problem)
     return RunholdError(message, code, problem)

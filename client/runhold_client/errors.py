@@ -44,3 +44,7 @@ class DidNotHappen(Exception):
 
     # The effect that it was reported for.
     effect: str | None = None
+
+
+class Denied(RunholdError):
+    """A person denied this effect. It did not begin, and the run goes on."""

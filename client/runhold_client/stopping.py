@@ -14,7 +14,7 @@ LULL = 0.25
 # The most that it waits in all, so that a busy sibling cannot put off the review.
 LONGEST_GATHERING = 5.0
 
-Proposal = Mapping[str, Json]
+Proposal = Question = Mapping[str, Json]
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,15 @@ class Cause:
     detail: str | None = None
     not_before: str | None = None
     proposed: Sequence[Proposal] = ()
+    questions: Sequence[Question] = ()
 
 
 @dataclass
 class PendingStop:
     cause: Cause | None = None
-    # Each effect that was refused, with a sentence that says why.
-    refused: list[tuple[Proposal, str]] = field(default_factory=list)
+    # Each effect that was refused, by name, with a sentence that says why.
+    refused: dict[str, tuple[Proposal, str]] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)
     # Work that cannot end before the stop is sent, so the stop must not wait for it.
     waiting: set[Work] = field(default_factory=set)
     # The effects that may still begin. None while siblings are gathered, when any may.
@@ -40,13 +42,16 @@ class PendingStop:
     sent: Future[RunHeld] = field(default_factory=Future)
 
     def body(self) -> dict[str, Json]:
-        cause = self.cause or Cause("needs_approval")
-        sentences = [cause.detail, *(why for _, why in self.refused)]
+        refused = [proposal for proposal, _ in self.refused.values()]
+        may_repeat = any(proposal.get("may_repeat") for proposal in refused)
+        cause = self.cause or Cause("possible_repeat" if may_repeat else "needs_approval")
+        sentences = [cause.detail, *(why for _, why in self.refused.values())]
         return {
             "reason": cause.reason,
             "detail": "\n".join(filter(None, sentences)) or None,
             "not_before": cause.not_before,
-            "proposed": [*cause.proposed, *(proposal for proposal, _ in self.refused)],
+            "proposed": [*cause.proposed, *refused],
+            "questions": [*cause.questions, *self.questions.values()] or None,
         }
 
 
@@ -64,7 +69,13 @@ class Stopper:
         with self._lock:
             pending = self._join(self._pending or self._start(gather=True))
             # One that is too late for this stop is proposed again on the resume.
-            pending.refused.append((proposal, why))
+            pending.refused[proposal["name"]] = (proposal, why)
+            return pending.sent
+
+    def ask(self, question: Question) -> Future[RunHeld]:
+        with self._lock:
+            pending = self._join(self._pending or self._start(gather=True))
+            pending.questions[question["id"]] = question
             return pending.sent
 
     def stop(self, cause: Cause, *, has_waited: bool = False) -> RunHeld:

@@ -9,12 +9,10 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
-from django.utils.formats import date_format
 from django.utils.html import format_html
-from django.utils.timezone import localtime
-from django.views.decorators.http import require_POST
 
-from checkpoints.admin.pages import ReadOnly, route
+from checkpoints.admin.pages import ReadOnly, route, time_column
+from checkpoints.common.text import local_time
 from checkpoints.selectors import visibility
 from notifications.delivery import retries
 from notifications.models import Delivery, DeliveryAttempt, Follower
@@ -24,7 +22,9 @@ LOOKS = {"sent": "approved", "pending": "stopped", "failed": "doubt"}
 
 class Attempts(ReadOnly, admin.TabularInline[DeliveryAttempt, Delivery]):
     model = DeliveryAttempt
-    fields = ["at", "outcome", "status_code", "milliseconds", "reply"]
+    fields = ["when", "outcome", "status_code", "milliseconds", "reply"]
+    readonly_fields = ["when"]
+    when = time_column("at", "When")
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("notifications.view_delivery")
@@ -33,12 +33,13 @@ class Attempts(ReadOnly, admin.TabularInline[DeliveryAttempt, Delivery]):
 @admin.register(Delivery)
 class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
     change_form_template = "admin/alerts/delivery.html"
-    list_display = ["created_at", "state", "about", "to", "last_reply"]
+    list_display = ["created", "state", "about", "to", "last_reply"]
     list_filter = ["status", "channel"]
     list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
-    fields = ["about", "channel", "recipient", "state", "created_at", "next_try"]
+    fields = ["about", "channel", "recipient", "state", "created", "next_try"]
+    created = time_column("created_at", "Created")
     inlines = [Attempts]
     actions = ["retry_now"]
 
@@ -92,16 +93,15 @@ class DeliveryAdmin(ReadOnly, admin.ModelAdmin[Delivery]):
     def next_try(self, delivery: Delivery) -> str:
         waits = delivery.status == Delivery.Status.PENDING
         when = max(delivery.due_at, delivery.channel.ready_at)
-        return date_format(localtime(when), "DATETIME_FORMAT") if waits else "None"
+        return local_time(when) if waits else "None"
 
 
-@require_POST
 def follow(request: HttpRequest, run_id: UUID) -> HttpResponse:
     person = visibility.person_of(request)
     run = get_object_or_404(visibility.runs_seen_by(person), id=run_id)
     if request.POST.get("follow") == "yes":
         Follower.objects.get_or_create(run=run, person=person)
         messages.success(request, f"{person.email} will hear of the decision and the completion.")
-    else:
+    elif request.POST.get("follow") == "no":
         Follower.objects.filter(run=run, person=person).delete()
     return redirect("admin:checkpoints_run_review", run.id)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from uuid import UUID
 
 from cryptography.fernet import InvalidToken
@@ -25,7 +24,8 @@ class Router:
         enabled = Channel.objects.filter(enabled=True).exclude(pk=self.built_in.pk)
         # A secret that cannot be decrypted must stop only its own channel's sender.
         self.channels = list(enabled.defer("target", "secret", "old_secret"))
-        self.policy_of = cache(policy.of_agent)
+        runs = [_run(event) for event in events]
+        self.policies = dict(zip((run.id for run in runs), policy.of_runs(runs), strict=True))
         ended = [event.run_id for event in events if event.type in OUTCOMES]
         self.listeners = _listeners(ended)
 
@@ -79,7 +79,7 @@ class Router:
             yield from self._approvers(run) if target == APPROVERS else [target]
 
     def _approvers(self, run: Run) -> list[str]:
-        people = self.policy_of(run.agent).narrowed_to(run.approver_ids).people
+        people = self.policies[run.id].people
         # With no address at all, a blank one makes the failure visible in the admin.
         return [person.email for person in people if person.email] or [run.agent.owner.email]
 

@@ -65,10 +65,12 @@ def about(event: Event) -> Message:
         ("In doubt", _joined(facts["in_doubt"], 300)),
         ("Must not repeat", must_not_repeat),
         ("Proposed", _joined(facts["proposed"], 300)),
+        ("Asks", _joined(facts["questions"], 300) if "questions" in facts else ""),
         *_position(data),
         ("Checkpoint", _checkpoint_age(facts) if waiting else ""),
         ("Not before", _moment(facts["not_before"]) if facts["not_before"] else ""),
         ("Who may resume", _who_may_resume(facts) if waiting else ""),
+        ("Rule", _line("; ".join(facts.get("rules", [])), 300) if waiting else ""),
         ("Detail", _line(data["detail"], 500)),
     ]
     return Message(

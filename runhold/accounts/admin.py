@@ -9,6 +9,8 @@ from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
+from checkpoints.admin.pages import time_column
+
 # The stock page for authenticators would show an administrator everyone's secret.
 admin.site.unregister([User, Group, TOTPDevice])
 
@@ -20,9 +22,10 @@ class PersonAdmin(stock.UserAdmin[User]):
     list_display = ["username", *DETAILS, "is_active", "is_superuser"]
     list_filter = ["is_active", "is_superuser", "groups"]
     filter_horizontal = ()
-    readonly_fields = ["last_login"]
+    readonly_fields = ["signed_in"]
+    signed_in = time_column("last_login", "Last signed in")
     fieldsets = [
-        (None, {"fields": ["username", "password", *DETAILS, "last_login"]}),
+        (None, {"fields": ["username", "password", *DETAILS, "signed_in"]}),
         ("Rights", {"fields": ["is_active", "is_superuser", "groups"]}),
     ]
     add_fieldsets = [(None, {"fields": ["username", *DETAILS, "password1", "password2", "groups"]})]

@@ -12,11 +12,11 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django_otp.plugins.otp_totp.models import TOTPDevice
 
 from checkpoints.selectors import visibility
+from runhold.errors import safe_next
 
 
 def is_owed(request: HttpRequest) -> bool:
@@ -44,14 +44,14 @@ def two_step(request: HttpRequest) -> HttpResponse:
             if "switch_off" in request.POST:
                 device.delete()
                 messages.success(request, "Two-step sign-in is off.")
-            return _onward(request)
+            return redirect(safe_next(request))
         else:
             TOTPDevice.objects.filter(user=person).exclude(pk=device.pk).delete()
             device.refresh_from_db()
             device.confirmed = True
             device.save(update_fields=["confirmed"])
             django_otp.login(request, device)
-            return _onward(request)
+            return redirect(safe_next(request))
 
     device = device or TOTPDevice.objects.create(user=person, name="authenticator", confirmed=False)
     context = {"title": "Two-step sign-in", "owed": owed, "error": error}
@@ -67,9 +67,3 @@ def _accepts(device: TOTPDevice, code: str) -> bool:
     # Locked, so that parallel guesses cannot slip past the device's throttle.
     locked = TOTPDevice.objects.select_for_update().get(pk=device.pk)
     return bool(locked.verify_token("".join(code.split())))
-
-
-def _onward(request: HttpRequest) -> HttpResponse:
-    onward = request.GET.get("next", "")
-    is_ours = onward.startswith("/") and url_has_allowed_host_and_scheme(onward, allowed_hosts=None)
-    return redirect(onward if is_ours else reverse("admin:index"))

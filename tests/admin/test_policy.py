@@ -12,14 +12,6 @@ HAPPENED, DID_NOT = {"credit": "happened"}, {"credit": "did_not_happen"}
 REFUND = {"name": "refund-1", "summary": "Refund the lamp", "args": {"amount": 59}}
 
 
-@pytest.fixture
-def second(agent, people, configure):
-    person = people("sam")
-    agent.approvers.add(person.user)
-    configure(quorum=2)
-    return person
-
-
 def test_a_quorum_needs_different_people_who_saw_the_same_revision(second, worker, approver):
     ok(worker.stop())
     seen_early = second.form(worker)
@@ -232,4 +224,4 @@ def test_a_summary_never_describes_other_arguments_than_those_shown(worker, appr
     assert ok(successor.finish("refund-1", "failed"))["summary"] == REFUND["summary"]
     ok(successor.stop(proposed=[{"name": "refund-1", "args": {"amount": 9000, "pad": "x" * 500}}]))
     page = approver.read(worker.review_url)
-    assert (REFUND["summary"] in page, "<details open><summary>Arguments" in page) == (False, True)
+    assert (REFUND["summary"] in page, "<dt>amount</dt><dd>9000</dd>" in page) == (False, True)

@@ -66,7 +66,7 @@ def test_rejecting_closes_the_run_with_the_comment(stopped, approver):
 
 def test_only_those_whom_the_policy_names_approve(stopped, owner, administrator, outsider):
     for person in (owner, administrator, outsider):
-        response = person.attempt(stopped)
+        response = person.submit(stopped, {"revision": stopped.row.revision})
         assert response.status_code == 403
         assert "Dana Example (dana)" in response.text
         assert 'value="approve"' not in response.text
@@ -104,6 +104,7 @@ def test_a_claim_checks_the_policy_again(stopped, approver):
 
 def test_the_form_needs_its_csrf_token(stopped, approver):
     form = approver.form(stopped)
+    del form["csrfmiddlewaretoken"]
     approver.client.handler.enforce_csrf_checks = True
     assert approver.submit(stopped, form).status_code == 403
     assert not Decision.objects.exists()

@@ -62,7 +62,8 @@ def test_retry_after_in_each_spelling(stopped, receiver, kind, header, body, wai
     receiver.script = [(429, body, {"Retry-After": header})]
     deliver()
     waited = Delivery.objects.get().due_at - DeliveryAttempt.objects.get().at
-    assert waited.total_seconds() == pytest.approx(wait, abs=10)
+    # The backoff has a jitter of a fifth, and the send itself takes some time.
+    assert 0.79 * wait <= waited.total_seconds() <= wait + 10
 
 
 def test_after_three_days_the_channel_is_off_and_people_are_mailed(stopped, receiver, smtp, clock):

@@ -56,8 +56,8 @@ def test_what_is_taken_as_json_is_the_same_value_once_stored(text):
 @given(HOOK_LIKE.map(str.encode) | st.binary(), st.sampled_from([None, "utf-16", "koi8-r", "?"]))
 def test_any_hook_body_is_read_or_refused(data, charset):
     with suppress(Refusal):
-        instruction = instructions.read(fields.tidy([("key", "k"), *body.pairs(data, charset)]))
-        assert instruction.event in instructions.EVENTS
+        rest = instructions.Rest(fields.tidy([("key", "k"), *body.pairs(data, charset)]))
+        assert instructions.read(instructions.event_of(rest), rest).key
 
 
 @given(st.dictionaries(st.from_regex("[a-z]{1,5}", fullmatch=True), st.text(), min_size=1))

@@ -38,20 +38,24 @@ def pick(items, back):
 
 
 def test_the_promises_hold_whatever_happens(configure, api, approver, administrator, clock):
-    configure(idle_timeout=IDLE, approval_ttl=LIFETIME)
+    configure(idle_timeout=IDLE, approval_ttl=LIFETIME, gated_effects="refund")
     keys, reached = itertools.count(), Counter()
 
     class Machine(RuleBasedStateMachine):
-        @initialize()
-        def start(self):
+        @initialize(choice=st.sampled_from([None, "250", "deny"]))
+        def start(self, choice):
             self.savepoint = transaction.savepoint()
             self.workers = [api.start()]
             self.run, self.view = self.workers[0], self.workers[0].view()
             self.requests, self.forms = [], []
-            self.approval = None
+            self.approval = self.allowed = None
             self.done = set()
             # Effects that a worker was cleared to do and that nobody has settled: (worker, key).
             self.open = {}
+            if choice:
+                self.propose_a_refund(), self.the_register_agrees()
+                self.open_the_review("happened", "submit", choice), self.the_register_agrees()
+                self.claim(), self.the_register_agrees()
 
         def teardown(self):
             if hasattr(self, "savepoint"):
@@ -74,6 +78,9 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
             replayed = "Idempotent-Replayed" in response
             name = body.get("name")
             if route == "effects/begin" and response.json().get("proceed"):
+                if name == "refund":
+                    assert body["args"] == self.allowed, "P3: nothing denied or unedited begins"
+                    reached["refund cleared"] += 1
                 assert holds, "P5: only the holder begins"
                 assert name not in self.done, "P4: done is never cleared again"
                 assert self.open.setdefault(name, (worker, key)) == (worker, key), "P4: unsettled"
@@ -93,6 +100,25 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
         @rule(back=recent, name=effects)
         def begin(self, back, name):
             self.send(pick(self.workers, back), "effects/begin", {"name": name})
+
+        @when("running")
+        @rule()
+        def propose_a_refund(self):
+            proposal = {"name": "refund", "args": {"amount": 500}, "editable": ["amount"]}
+            self.send(
+                self.workers[-1], "stop", {"reason": "needs_approval", "proposed": [proposal]}
+            )
+
+        @when("running")
+        @rule()
+        def try_every_refund(self):
+            for amount in (500, 250):
+                body = {"name": "refund", "args": {"amount": amount}}
+                if "refund" not in self.done:
+                    self.send(self.workers[-1], "effects/begin", body)
+                    self.view = self.run.view()
+            if "refund" in self.open:
+                self.finish(0, "refund", "failed")
 
         @rule(back=recent, name=effects, outcome=st.sampled_from(["failed", "failed", "done"]))
         def finish(self, back, name, outcome):
@@ -119,6 +145,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
                 assert self.approval["picture"] == before, "P3: what was approved"
                 assert timezone.now() < self.approval["until"], "P3: it expires"
                 assert not self.open, "P4: every doubt was settled by a person"
+                self.allowed = self.approval.get("allows", self.allowed)
                 self.approval = None
                 self.workers.append(Worker(api, ok(response)))
                 reached["resumed"] += 1
@@ -137,11 +164,21 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
 
         @when("stopped")
         @rule(
-            verdict=verdicts, then=st.sampled_from(["submit", "submit", "a worker wakes", "wait"])
+            verdict=verdicts,
+            then=st.sampled_from(["submit", "submit", "a worker wakes", "wait"]),
+            choice=st.sampled_from(["500", "250", "deny"]),
         )
-        def open_the_review(self, verdict, then):
+        def open_the_review(self, verdict, then, choice):
             doubts = {e["name"]: verdict for e in self.view["effects"] if e["status"] == "in_doubt"}
-            self.forms.append((approver.form(self.run, doubts), doubts, self.picture()))
+            form, chosen = approver.form(self.run, doubts), {}
+            if any(name.startswith("proposal-") for name in form):
+                if choice == "deny":
+                    form[self.run.field("proposal", "refund")] = "deny"
+                    chosen["allows"] = None
+                else:
+                    form[self.run.field("edit", "refund", "amount")] = choice
+                    chosen["allows"] = {"amount": int(choice)}
+            self.forms.append((form, doubts, self.picture(), chosen))
             if then == "a worker wakes":
                 self.finish(0, "mail", "done")
             if then != "wait":
@@ -150,7 +187,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
         @precondition(lambda self: self.forms)
         @rule(back=recent)
         def submit_a_form(self, back):
-            form, doubts, seen = pick(self.forms, back)
+            form, doubts, seen, chosen = pick(self.forms, back)
             before = self.picture()
             if approver.submit(self.run, form).status_code != 302:
                 reached["stale form"] += 1
@@ -160,7 +197,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
                 del self.open[name]
                 self.done |= {name} if verdict == "happened" else set()
             until = timezone.now() + timedelta(seconds=LIFETIME)
-            self.approval = {"picture": self.picture(), "until": until}
+            self.approval = {"picture": self.picture(), "until": until, **chosen}
 
         @when("stopped")
         @rule()
@@ -177,7 +214,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
             unknown = "begun" if run["status"] == "running" else "in_doubt"
             assert {name for name in status if status[name] == unknown} == set(self.open), "P4"
 
-    quick = settings(max_examples=20, stateful_step_count=40, suppress_health_check=HealthCheck)
+    quick = settings(max_examples=14, stateful_step_count=40, suppress_health_check=HealthCheck)
     run_state_machine_as_test(Machine, settings=quick)
     expected = {"cleared", "repeated", "turned away", "late report", "resumed", "stale form"}
-    assert set(+reached) == expected
+    assert set(+reached) == expected | {"refund cleared"}

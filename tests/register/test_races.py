@@ -32,7 +32,7 @@ def test_a_doubled_approval_is_one(worker, approver):
     ok(worker.stop())
     form, tabs = approver.form(worker), [Person(approver.user) for _ in range(4)]
     answers = at_once(*[lambda tab=tab: tab.submit(worker, form) for tab in tabs])
-    assert statuses(answers) == [302, 409, 409, 409]
+    assert statuses(answers) == [200, 200, 200, 302]
     assert (Decision.objects.count(), worker.event_types().count("run.approved")) == (1, 1)
 
 

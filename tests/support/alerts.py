@@ -1,7 +1,6 @@
-from django.utils import timezone
+from unittest.mock import patch
 
-from notifications import transports
-from notifications.delivery import outbox, sender
+from notifications import tasks, transports
 from notifications.models import Channel
 
 
@@ -13,7 +12,8 @@ def add_channel(kind, target, **fields):
 
 
 def deliver():
-    """What the dispatch and drain tasks do, in this thread."""
-    outbox.fan_out()
-    for channel_id in sorted(set(outbox.due(timezone.now()).values_list("channel", flat=True))):
-        sender.drain(channel_id)
+    """Run the dispatch task, and each task that it sends, in this thread."""
+    with patch.dict(
+        tasks.dispatch.app.conf.changes, task_always_eager=True, task_eager_propagates=True
+    ):
+        tasks.dispatch()

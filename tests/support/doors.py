@@ -1,9 +1,9 @@
 """The API and the review form, through Django's test client."""
 
 import json
-import re
 from datetime import timedelta
 
+from bs4 import BeautifulSoup
 from django.test import Client
 from django.utils import timezone
 
@@ -88,6 +88,10 @@ class Worker:
     def effect(self, name="credit"):
         return next(effect for effect in self.view()["effects"] if effect["name"] == name)
 
+    def field(self, prefix, effect, *rest):
+        """The name of one of an effect's fields in the review form."""
+        return "-".join([prefix, str(self.row.effects.get(name=effect).pk), *rest])
+
     def event_types(self):
         return list(self.row.events.order_by("seq").values_list("type", flat=True))
 
@@ -98,6 +102,23 @@ class Worker:
     @property
     def review_url(self):
         return f"/admin/checkpoints/run/{self.id}/review/"
+
+
+def fields_of(page):
+    """What a browser would send for the review form on this page, untouched."""
+    form = BeautifulSoup(page, "html.parser").select_one("form:has([name=revision])")
+    fields = {}
+    for control in form.select("input, textarea, select"):
+        if control.get("type") in ("radio", "checkbox") and not control.has_attr("checked"):
+            continue
+        if control.name == "textarea":
+            value = control.text.removeprefix("\n").replace("\n", "\r\n")
+        elif control.name == "select":
+            value = control.select_one("[selected]")["value"]
+        else:
+            value = control.get("value", "on" if control.get("type") == "checkbox" else "")
+        fields[control["name"]] = value
+    return fields
 
 
 class Person:
@@ -114,11 +135,12 @@ class Person:
 
     def form(self, worker, verdicts=None):
         """The review form as it is shown now, filled in with verdicts by effect name."""
-        page = self.client.get(worker.review_url).text
-        revision = re.search(r'name="revision" value="(\d+)"', page)
-        fields = {"revision": revision[1] if revision else worker.row.revision}
+        shown = self.client.get(worker.review_url)
+        page = shown.text
+        # Someone who may not see the run gets no form, and can still guess at one.
+        fields = fields_of(page) if shown.status_code == 200 else {"revision": 1}
         for name, verdict in (verdicts or {}).items():
-            fields[f"verdict-{worker.row.effects.get(name=name).pk}"] = verdict
+            fields[worker.field("verdict", name)] = verdict
         return fields
 
     def submit(self, worker, form, decision="approve", **fields):

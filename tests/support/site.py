@@ -157,11 +157,18 @@ class Approver:
         hidden = dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page.text))
         return self.http.post(page.url, hidden | fields, headers={"Referer": page.url}, timeout=60)
 
-    def decide(self, review_url, decision="approve", verdict=None, **fields):
-        """`verdict` is a value, or a function of the effect's idempotency key."""
+    def decide(self, review_url, decision="approve", verdict=None, choices=None, **fields):
+        """`verdict` is a value, or a function of the effect's idempotency key.
+
+        `choices` fills in every field whose name starts with one of its keys.
+        """
         page = self.http.get(review_url, timeout=60)
         for key, field in re.findall(
             r'(?s)<code>([\w-]+)</code></p>\s*<fieldset.*?name="(.+?)"', page.text
         ):
             fields[field] = verdict(key) if callable(verdict) else verdict
+        for prefix, value in (choices or {}).items():
+            names = re.findall(f'name="({prefix}[^"]*)"', page.text)
+            assert names, f"The form has no field {prefix}…"
+            fields |= dict.fromkeys(names, value)
         return self.submit(page, decision=decision, **fields)

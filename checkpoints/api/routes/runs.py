@@ -3,7 +3,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from ninja import Query, Router
 from pydantic import Field
 
@@ -22,7 +22,7 @@ from checkpoints.api.reading import (
 from checkpoints.api.writing import LEASED, OPEN, call_of, reply_to
 from checkpoints.common import clock
 from checkpoints.common.exact_json import raw
-from checkpoints.common.responses import reply
+from checkpoints.common.responses import large_reply
 from checkpoints.models import Payload, Status, find_by
 from checkpoints.rules import claimable
 from checkpoints.selectors import search
@@ -41,21 +41,24 @@ class RunsQuery(Paging):
     status: Status | None = None
     key: schemas.Name | None = None
     claimable: bool = Field(False, description="Only runs that can be claimed now.")
-    q: schemas.Text = Field("", description="Words in the key, the goal or the note.")
+    q: schemas.Text = Field("", description="Words, or parts of words, from anywhere in the run.")
+    label: schemas.Items[schemas.Text] = Field([], description="NAME:VALUE. A run must have all.")
+    large: documents.Large = "include"
 
 
 @router.post("/runs", response=answers({201: documents.StartedRun}), openapi_extra=OPEN)
-def start(request: AgentRequest, body: schemas.Start) -> HttpResponse:
+def start(request: AgentRequest, body: schemas.Start) -> HttpResponseBase:
     """Open a run as attempt 1. Keep the `lease`: every write to the run needs it."""
     receipt = work.start(call_of(request), body)
     return reply_to(receipt, documents.of_start(receipt.run, receipt.number), 201)
 
 
 @router.get("/runs", response=answers({200: Page[documents.RunOut]}))
-def list_runs(request: AgentRequest, query: Query[RunsQuery]) -> HttpResponse:
+def list_runs(request: AgentRequest, query: Query[RunsQuery]) -> HttpResponseBase:
     """The agent's runs, newest first."""
     refuse_unknown(request, query)
-    runs = search.matching(request.auth.runs.all(), query.q)
+    runs = search.matching(request.auth.runs.filter(is_trial=False), query.q)
+    runs = search.labelled(runs, query.label)
     if query.status:
         runs = runs.filter(status=query.status)
     if query.key:
@@ -68,15 +71,17 @@ def list_runs(request: AgentRequest, query: Query[RunsQuery]) -> HttpResponse:
     found = list(runs[: query.limit + 1])
     page = found[: query.limit]
     next_cursor = str(page[-1].id) if len(found) > len(page) else None
-    return reply(Page(items=documents.of_runs(page), next_cursor=next_cursor))
+    return large_reply(Page(items=documents.of_runs(page, query.large), next_cursor=next_cursor))
 
 
 @router.get("/runs/{run_id}", response=answers({200: documents.WholeRun}))
-def get_run(request: AgentRequest, run_id: UUID) -> HttpResponse:
+def get_run(
+    request: AgentRequest, run_id: UUID, large: documents.Large = "include"
+) -> HttpResponseBase:
     """One run, with the `result` that it completed with."""
     run = own_run(request, run_id)
     result = Payload.objects.values_list("result", flat=True).get(run=run)
-    return reply({**documents.of_run(run), "result": raw(result)})
+    return large_reply({**documents.of_run(run, large), "result": raw(result)})
 
 
 @router.post(
@@ -84,43 +89,55 @@ def get_run(request: AgentRequest, run_id: UUID) -> HttpResponse:
 )
 def heartbeat(
     request: AgentRequest, run_id: UUID, body: schemas.Heartbeat = BARE_HEARTBEAT
-) -> HttpResponse:
+) -> HttpResponseBase:
     """Say that the worker is alive. Every other write says so too."""
     receipt = work.heartbeat(call_of(request, run_id), run_id, body.next_within)
     return reply_to(
-        receipt, documents.Alive(status=receipt.run.status, deadline=receipt.run.deadline)
+        receipt, documents.Alive(status=Status(receipt.run.status), deadline=receipt.run.deadline)
     )
 
 
 @router.post("/runs/{run_id}/stop", response=answers({200: documents.RunOut}), openapi_extra=LEASED)
-def stop(request: AgentRequest, run_id: UUID, body: schemas.Stop) -> HttpResponse:
+def stop(
+    request: AgentRequest, run_id: UUID, body: schemas.Stop, large: documents.Large = "include"
+) -> HttpResponseBase:
     """Stop the run and tell people. It goes on only after a person approves."""
     receipt = work.stop(call_of(request, run_id), run_id, body)
-    return reply_to(receipt, documents.of_run(receipt.run))
+    return reply_to(receipt, documents.of_run(receipt.run, large))
 
 
 @router.post(
     "/runs/{run_id}/complete", response=answers({200: documents.RunOut}), openapi_extra=LEASED
 )
 def complete(
-    request: AgentRequest, run_id: UUID, body: schemas.Complete = NO_RESULT
-) -> HttpResponse:
+    request: AgentRequest,
+    run_id: UUID,
+    body: schemas.Complete = NO_RESULT,
+    large: documents.Large = "include",
+) -> HttpResponseBase:
     """Close the run as done."""
     receipt = work.complete(call_of(request, run_id), run_id, body)
-    return reply_to(receipt, documents.of_run(receipt.run))
+    return reply_to(receipt, documents.of_run(receipt.run, large))
 
 
 @router.post(
     "/runs/{run_id}/claim", response=answers({200: documents.ClaimedRun}), openapi_extra=OPEN
 )
-def claim(request: AgentRequest, run_id: UUID, body: schemas.Nothing = NO_FIELDS) -> HttpResponse:
+def claim(
+    request: AgentRequest,
+    run_id: UUID,
+    body: schemas.Nothing = NO_FIELDS,
+    large: documents.Large = "include",
+) -> HttpResponseBase:
     """Use an approval: take the next attempt, a new lease, and all that was saved."""
     receipt = claiming.claim(call_of(request), run_id)
-    return reply_to(receipt, documents.of_claim(receipt.run, receipt.number))
+    return reply_to(receipt, documents.of_claim(receipt.run, receipt.number, large))
 
 
 @router.get("/runs/{run_id}/events", response=answers({200: Page[documents.EventOut]}))
-def list_events(request: AgentRequest, run_id: UUID, query: Query[HistoryQuery]) -> HttpResponse:
+def list_events(
+    request: AgentRequest, run_id: UUID, query: Query[HistoryQuery]
+) -> HttpResponseBase:
     """A run's history, oldest first."""
     refuse_unknown(request, query)
     return history_page(own_run(request, run_id).events.all(), query, documents.of_event)

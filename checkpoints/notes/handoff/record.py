@@ -103,6 +103,7 @@ def _ledger(standing: Progress) -> Iterator[str]:
             "These have not begun, and need an approval.",
             [e for e in standing.with_status(Effect.Status.PROPOSED) if not e.approved],
         ),
+        ("Denied", "A person said not to do these.", standing.with_status(Effect.Status.DENIED)),
     ):
         if effects:
             yield from (f"### {heading}", advice, _effects(effects))

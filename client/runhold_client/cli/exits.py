@@ -11,12 +11,14 @@ UNREACHABLE = 5
 NO_RUN = 6
 DID_NOT_HAPPEN = 7
 OUTCOME_UNKNOWN = 8
+DENIED = 9
 INTERRUPTED = 130
 
 HELP = """exit codes:
   0  done                 3  the run is held             6  there is no run here
   1  any other error      4  it is completed or rejected 7  the effect did not happen
   2  wrong arguments      5  Runhold cannot be reached   8  its outcome is unknown
+  9  a person denied the effect
 """
 
 _BY_CODE = {
@@ -24,6 +26,7 @@ _BY_CODE = {
     "unreachable": UNREACHABLE,
     "no_run": NO_RUN,
     "did_not_happen": DID_NOT_HAPPEN,
+    "effect_denied": DENIED,
     "outcome_unknown": OUTCOME_UNKNOWN,
 }
 

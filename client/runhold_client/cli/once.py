@@ -35,7 +35,7 @@ def _begin(attempt: Attempt, name: str, options: Namespace) -> effects.Answer:
     if args is None:
         args, summary = {"command": options.command}, summary or shlex.join(options.command)
     try:
-        return effects.begin(attempt, name, args, summary, options.step)
+        return effects.begin(attempt, effects.Request(name, args, summary, options.step))
     except RunholdError as error:
         if error.code != "effect_open":
             raise
