@@ -11,14 +11,16 @@ from contextlib import suppress
 
 import requests
 
-from runhold_client import RunClosed, RunHeld, Runhold
+from runhold_client import Denied, RunClosed, RunHeld, Runhold
 from runhold_client.run import Run
 
 IDLE_TIMEOUT = 8
 GATED = "large-payment"
 # Dealt in turn, so that a short drill has every plot too.
 PLOTS = ["slow", "gated", "capped", "reply-lost", "request-lost", "gated", "capped"]
-PLOTS += ["plain"] * 13
+PLOTS += ["edited", "denied", "model", "background", "model", "background"]
+PLOTS += ["plain"] * 7
+ASKED, EDITED = 40, 25
 
 
 class LineDropped(Exception):
@@ -40,6 +42,7 @@ class Task:
         self.plot = key.partition(".")[2]
         # These go wrong once, so that the run can end.
         self.mishap = self.plot if run.attempt == 1 else None
+        self.unsaved: list[str] = []
         self.random = random.Random(f"{seed} {key} {run.attempt}")
 
     def perform(self) -> None:
@@ -49,11 +52,12 @@ class Task:
             # A slow step outlasts the timeout, so only heartbeats keep its run alive.
             self.step("fetch", IDLE_TIMEOUT + 2 if self.mishap == "slow" else self.pause())
             self.pay()
-            if self.mishap == "capped":
+            if self.mishap in ("capped", "model"):
                 self.run.stop("budget_cap")
                 self.acknowledged("run.stopped")
                 return
             self.step("file", self.pause())
+        self.steps_are_saved()
         self.acknowledged("run.completed")
 
     def step(self, name: str, seconds: float) -> None:
@@ -64,13 +68,23 @@ class Task:
             return fresh
 
         if self.run.step(name, work) == fresh:
-            self.acknowledged("checkpoint.saved", fresh)
+            self.unsaved.append(fresh)
+        if self.plot != "background":
+            self.steps_are_saved()
+
+    def steps_are_saved(self) -> None:
+        """With background saves, only a begin, a stop or a completion vouches for the steps."""
+        while self.unsaved:
+            self.acknowledged("checkpoint.saved", self.unsaved.pop())
 
     def pay(self) -> None:
         receipt = secrets.token_hex(8)
 
-        def send(idempotency_key: str) -> str:
+        def send(args: dict[str, object], idempotency_key: str) -> str:
+            self.steps_are_saved()
             self.acknowledged("effect.begun")
+            if self.plot == "denied" or (self.plot == "edited" and args["amount"] != EDITED):
+                tell("forbidden", key=self.key)
             time.sleep(self.pause())
             if self.mishap == "request-lost":
                 raise LineDropped
@@ -82,9 +96,17 @@ class Task:
                 raise LineDropped
             return receipt
 
-        name = GATED if self.plot == "gated" else "payment"
-        if self.run.effect(name, send, args={"amount": 40}) == receipt:
-            self.acknowledged("effect.done", receipt)
+        name = GATED if self.plot in ("gated", "edited", "denied") else "payment"
+        with suppress(Denied):
+            if self.plot == "model":
+                # A model that lost its context words its call anew. Its reply is a step, so that
+                # a resume after the review makes the call that was reviewed.
+                wording = self.run.step(f"reply-{min(self.run.attempt, 2)}", lambda: receipt)
+                result = self.run.call("pay", {"amount": ASKED, "why": wording}, send)
+            else:
+                result = self.run.effect(name, send, args={"amount": ASKED}, editable=["amount"])
+            if result == receipt:
+                self.acknowledged("effect.done", receipt)
 
     def pause(self) -> float:
         return self.random.uniform(0, 0.5)
@@ -96,7 +118,8 @@ class Task:
 def carry(client: Runhold, key: str, bank: str, seed: str) -> None:
     run = None
     try:
-        run = client.run(key=key, goal="Pay the customer once", idle_timeout=IDLE_TIMEOUT)
+        goal, background = "Pay the customer once", key.endswith("background")
+        run = client.run(key=key, goal=goal, idle_timeout=IDLE_TIMEOUT, background_saves=background)
         with suppress(LineDropped):
             Task(run, key, bank, seed).perform()
     except RunHeld as held:

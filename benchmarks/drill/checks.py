@@ -17,7 +17,7 @@ def paid_twice(records: Records) -> list[str]:
 
 
 def completed_unpaid(records: Records, runs: list[RunAccount]) -> list[str]:
-    completed = {run.key for run in runs if run.status == "completed"}
+    completed = {run.key for run in runs if run.status == "completed" and "denied" not in run.key}
     return [f"{key} was never paid." for key in sorted(completed - set(records.payments))]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import requests
 
+from benchmarks.drill.agent import EDITED
 from benchmarks.drill.bank import Bank
 from benchmarks.drill.fleet import Fleet
 from benchmarks.drill.records import Approval, Records, Write
@@ -55,9 +56,22 @@ class Desk:
 
         self.records.approvals.append(Approval(key, attempt, time.time()))
         # With the listed revision, this cannot approve a later stop than the one just recorded.
-        page = self._person.decide(run["review_url"], verdict=truth, revision=run["revision"])
+        choices = _choices(run)
+        page = self._person.decide(
+            run["review_url"], verdict=truth, choices=choices, revision=run["revision"]
+        )
         if page.ok and f"Approved {key}." in page.text:
             self.records.writes.append(Write(key, attempt, "run.approved"))
             self.records.verdicts += verdicts
+            self.records.choices += choices
             # Two workers race for each approval.
             self.fleet.offer(key, key)
+
+
+def _choices(run: dict[str, Any]) -> dict[str, str]:
+    if run["reason"] == "possible_repeat":
+        return {"repeat-": "same"}
+    if any(effect["status"] == "proposed" for effect in run["effects"]):
+        by_plot = {"edited": {"edit-": str(EDITED)}, "denied": {"proposal-": "deny"}}
+        return by_plot.get(run["key"].partition(".")[2], {})
+    return {}

@@ -31,8 +31,15 @@ APPROVER = "dana"
 
 
 def drill(
-    folder: Path, stack: str, run_count: int, fault_count: int, seed: int, without: str | None
+    folder: Path,
+    stack: str,
+    run_count: int,
+    fault_count: int,
+    seed: int,
+    without: str | None,
+    deck: list[str] | None = None,
 ) -> Report:
+    """`deck` names the faults, in place of those that the seed would deal."""
     began, records = time.monotonic(), Records()
     keys = [agent.key_of(number) for number in range(run_count)]
     with ExitStack() as cleanup:
@@ -65,11 +72,12 @@ def drill(
                 site, services, clocks, canary, fleet, records, random.Random(seed)
             )
             chance = random.Random(seed)
-            _play(keys, faults.deal(stack, fault_count, chance), fleet, saboteur, chance)
+            _play(keys, deck or faults.deal(stack, fault_count, chance), fleet, saboteur, chance)
             _await(lambda: run_count - len(fleet.closed))
 
         runs = account.read(Connection(site.url, site.token), clocks.true_time)
-        _await(lambda: len(checks.unannounced_stops(runs, receiver.documents("run.stopped"))))
+        if without != "outbox":
+            _await(lambda: len(checks.unannounced_stops(runs, receiver.documents("run.stopped"))))
         webhooks = receiver.documents("run.stopped")
         audit = site.run("verify_audit", check=False)
 
@@ -78,6 +86,7 @@ def drill(
         "acknowledged writes lost": checks.lost_writes(records, runs),
         "runs paid twice": checks.paid_twice(records),
         "runs completed unpaid": checks.completed_unpaid(records, runs),
+        "denied or unedited effects begun": records.forbidden,
         "resumes without an approval": checks.unapproved_resumes(records, runs),
         "stops unannounced": checks.unannounced_stops(runs, webhooks),
         "live runs stopped": checks.live_runs_stopped(records, runs),
@@ -128,5 +137,8 @@ def _counts(stack: str, records: Records, runs: list[RunAccount], webhooks: int)
         "claims refused for want of approval": len(records.refused_claims),
         "verdicts that it happened": records.verdicts.count("happened"),
         "verdicts that it did not": records.verdicts.count("did_not_happen"),
+        "edits": records.choices.count("edit-"),
+        "denials": records.choices.count("proposal-"),
+        "repeats caught": records.choices.count("repeat-"),
         "live runs in a long outage": len(records.held_through_outage),
     }

@@ -124,6 +124,8 @@ class Fleet:
                 self.records.writes.append(Write(**line))
             elif kind == "refused":
                 self.records.refused_claims.append(key)
+            elif kind == "forbidden":
+                self.records.forbidden.append(f"{key} began what was denied, or was not edited.")
             elif kind == "surprise":
                 self.records.surprises.append(f"The agent of {key} met {line['error']}")
             if kind == "closed" or line.get("type") == "run.completed":
@@ -133,4 +135,5 @@ class Fleet:
                 agent.holding.discard(key)
                 # Come straight back for a stopped run, before anyone can have approved it.
                 too_soon = line["attempt"] == 1 and key not in self.closed
-                self.offer(*[key] * too_soon)
+                if too_soon:
+                    self.offer(key)

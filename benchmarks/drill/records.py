@@ -54,3 +54,5 @@ class Records:
     held_through_outage: list[str] = field(default_factory=list)
     blinded_by: list[str] = field(default_factory=list)
     surprises: list[str] = field(default_factory=list)
+    forbidden: list[str] = field(default_factory=list)
+    choices: list[str] = field(default_factory=list)

@@ -178,6 +178,8 @@ class Me(TypedDict):
     quorum: int
     gated_effects: list[str]
     rules: list[str]
+    # The gates and the rules' patterns together: an effect that matches none is not gated.
+    gated_patterns: list[str]
     idle_timeout: int
     progress_timeout: int | None
     approval_ttl: int
@@ -289,13 +291,15 @@ def of_event(event: Event) -> EventOut:
 
 
 def of_agent(agent: Agent) -> Me:
+    its_policy = policy.of_agent(agent)
     return Me(
         name=agent.name,
         owner=agent.owner.username,
-        who_may_resume=[person.username for person in policy.of_agent(agent).people],
+        who_may_resume=[person.username for person in its_policy.people],
         quorum=agent.quorum,
         gated_effects=agent.gates,
-        rules=[str(rule) for rule in agent.rules.all()],
+        rules=[str(each.rule) for each in its_policy.requirements],
+        gated_patterns=[*agent.gates, *(each.rule.effect for each in its_policy.requirements)],
         idle_timeout=agent.idle_timeout,
         progress_timeout=agent.progress_timeout,
         approval_ttl=agent.approval_ttl,

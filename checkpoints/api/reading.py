@@ -60,5 +60,7 @@ def history_page(
             next_cursor = str(items[-1]["seq"])
             break
         items.append(document(row))
-        size += sum(len(value) for value in vars(row).values() if isinstance(value, str))
+        # A state that is stored whole is there twice, as one object, and counts once.
+        texts = {id(value): value for value in vars(row).values() if isinstance(value, str)}
+        size += sum(map(len, texts.values()))
     return reply(Page(items=items, next_cursor=next_cursor))

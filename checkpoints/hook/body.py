@@ -31,7 +31,7 @@ def pairs(body: bytes, charset: str | None) -> Pairs:
     if re.search(r"(?im)^content-disposition:", text[:2000]):
         detail = "A multipart body must start with its boundary. Remove what comes before it."
         raise Refusal("malformed", detail)
-    if re.match(r"[\w -]{1,40}(:\s[^{]*$|=[^&]*\n[\w-]+=[^&]*$)", text[:2000]):
+    if re.match(r"[\w -]{1,40}:\s[^{=]*$", text[:2000]):
         detail = "The body has a field on each line. Send a form, with & between fields, or JSON."
         raise Refusal("malformed", detail)
     if "{" in text.partition("=")[0]:

@@ -40,10 +40,10 @@ def to_handled(handled: Handled, instruction: Instruction) -> tuple[int, Fields]
 
 
 def taken(
-    run: Run, instruction: Instruction, message: str, code: str = "ok", more: Fields = {}
+    run: Run, instruction: Instruction, message: str, code: str = "ok", more: Fields | None = None
 ) -> tuple[int, Fields]:
     run.refresh_from_db()
-    return 200, _reply(True, code, message) | _about(run, instruction) | more
+    return 200, _reply(True, code, message) | _about(run, instruction) | (more or {})
 
 
 def not_taken(

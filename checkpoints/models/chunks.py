@@ -73,7 +73,7 @@ def unpack(run_id: UUID, stored: str | None, most_pieces: int | None = None) -> 
     if stored is None or not stored.startswith(PACKED):
         return stored
     wanted = _from_list(stored.removeprefix(PACKED))[:most_pieces]
-    chunks, pieces = StateChunk.objects.filter(run=run_id), {}
+    chunks, pieces = StateChunk.objects.filter(run=run_id), dict[int, bytes]()
     for start in range(0, len(wanted), _IN_ONE_QUERY):
         found = chunks.filter(number__in=wanted[start : start + _IN_ONE_QUERY])
         pieces |= {

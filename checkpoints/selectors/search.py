@@ -73,5 +73,5 @@ def _in_key_goal_or_note(word: str) -> Q:
     notes = Checkpoint.objects.filter(run=OuterRef("id"), seq=OuterRef("note_seq"))
     # SQLite's LIKE folds the case of ASCII letters only.
     lookup, value = ("icontains", word) if word.isascii() else ("iregex", re.escape(word))
-    in_note = Exists(notes.filter(note_words__contains=word.casefold()))
+    in_note = Q(Exists(notes.filter(note_words__contains=word.casefold())))
     return Q(**{f"key__{lookup}": value}) | Q(**{f"goal__{lookup}": value}) | in_note

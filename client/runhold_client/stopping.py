@@ -14,7 +14,8 @@ LULL = 0.25
 # The most that it waits in all, so that a busy sibling cannot put off the review.
 LONGEST_GATHERING = 5.0
 
-Proposal = Question = Mapping[str, Json]
+Proposal = Mapping[str, Json]
+Question = Mapping[str, Json]
 
 
 @dataclass(frozen=True)

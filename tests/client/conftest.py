@@ -13,7 +13,7 @@ class Served(QuickSite):
         assert page.ok, page.text
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def served(sites, tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("served"), sites)
     site.add_user("dana")

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -13,8 +14,12 @@ import pytest
 from runhold_client.cli.claude_code import messages
 from tests.client.test_command import NOTE, Shell
 from tests.support.services import free_port
+from tests.support.site import REPOSITORY
 
 PAYLOADS = {
+    **{event: {} for event in ("UserPromptSubmit", "Notification", "Stop", "SessionEnd")},
+    "PostToolUse": {"tool_name": "Bash", "tool_use_id": "toolu_1", "tool_response": "R1"},
+    "PostToolUseFailure": {"tool_name": "Bash", "tool_use_id": "toolu_1", "error": "Timed out"},
     "SessionStart": {"source": "startup"},
     "PreToolUse": {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "toolu_1"},
     "PreCompact": {"trigger": "auto", "custom_instructions": ""},
@@ -83,7 +88,7 @@ def test_init_keeps_the_settings_and_is_safe_to_repeat(bare):
     theirs = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint"}]}
     bare.settings_file.parent.mkdir()
     bare.settings_file.write_text(json.dumps({"model": "é", "hooks": {"PreToolUse": [theirs]}}))
-    settings_file, skill_file = bare.json("init")["written"]
+    settings_file, _, skill_file = bare.json("init")["written"]
     assert bare.json("init") == {"written": [], "warnings": []}
 
     settings = json.loads(bare.settings_file.read_text())
@@ -139,6 +144,7 @@ def test_an_api_failure_holds_the_tools_until_a_new_session_claims_the_approval(
     context = project.context(source="resume")
     for words in ("attempt 2", "Skip the newsletter", "Send it", "deploy-site"):
         assert words in context
+    assert "may not be resumed" not in context
     project.hook("PreToolUse")
 
 
@@ -146,6 +152,12 @@ def test_a_held_agent_may_claim_and_do_nothing_else(project):
     project.start()
     project.post("stop", reason="error")
     project.hook("PreToolUse", tool_input={"command": "runhold-client claim"})
+    project.hook("PreToolUse", tool_input={"command": "runhold-client claim --wait 60"})
+    (
+        project.hook("PreToolUse", tool_name="Read"),
+        project.hook("PreToolUse", tool_name="AskUserQuestion"),
+    )
+    assert "forget" not in project.blocked(tool_name="WebFetch")
     project.blocked(tool_input={"command": "runhold-client claim; ./deploy"})
     project.blocked(tool_input={"command": "runhold-client forget"})
 
@@ -201,12 +213,15 @@ def test_the_gate_finds_the_lease_that_the_command_uses(project):
 
 def test_compaction_saves_the_state_file_and_warns_when_it_is_stale(project):
     project.start()
-    assert "no STATE.md" in project.hook("PreCompact").stdout
+    project.hook("PreCompact")
+    assert "no STATE.md" in project.context(source="compact")
     (state_file := project.folder / "STATE.md").write_text(NOTE)
     assert project.hook("PreCompact").stdout == ""
 
     os.utime(state_file, (0, time.time() - 3600))
-    assert "stale" in json.loads(project.hook("PreCompact").stdout)["systemMessage"]
+    project.hook("PreCompact")
+    shown = json.loads(project.hook("SessionStart", source="compact").stdout)["systemMessage"]
+    assert "stale" in shown
     assert "STATE.md is stale" in project.context(source="compact")
     assert [saved["note"]["next"] for saved in project.checkpoints] == [["Send it"]] * 2
 
@@ -235,3 +250,73 @@ def test_a_ledger_that_cannot_fit_says_where_the_rest_is(tmp_path):
     assert len(context) < 10_000
     assert "(done)\nThe list goes on in that file" in context
     assert "mail-1999" in (tmp_path / "whole.md").read_text()
+
+
+def test_a_held_run_is_found_from_a_subfolder_and_a_worktree(project, tmp_path):
+    git = ["git", "-C", project.folder, "-c", "user.name=T", "-c", "user.email=t@example.com"]
+    for command in (
+        ["init"],
+        ["commit", "--allow-empty", "-mA"],
+        ["worktree", "add", tmp_path / "tree"],
+    ):
+        subprocess.run([*git, *command], check=True, capture_output=True)
+    project.start(), project.post("stop", reason="error")
+    for folder in (project.folder / "src", tmp_path / "tree"):
+        assert "waits for" in project.blocked(
+            cwd=str(folder), variables={"CLAUDE_PROJECT_DIR": str(folder)}
+        )
+
+
+def test_waiting_for_the_user_or_a_long_tool_is_not_silence(project):
+    project.start("--idle-timeout", "2")
+    for event in ("Stop", "PreToolUse"):
+        project.hook(event)
+        time.sleep(3.2)
+        assert project.run["status"] == "running"
+    (project.folder / "STATE.md").write_text(NOTE)
+    project.hook("SessionEnd")
+    assert project.served.await_status(project.run["key"], "stopped")["saved_at"]
+
+
+def test_sessions_leave_each_others_run_alone(project):
+    project.start(), project.hook("PreToolUse")
+    project.hook("StopFailure", session_id="second"), project.hook("StopFailure", agent_id="sub")
+    assert project.run["status"] == "running"
+    project.hook("StopFailure"), project.approve(comment="For the first")
+    project.hook("PreToolUse", session_id="second")
+    project.blocked(session_id="second", tool_input={"command": "runhold-client claim"})
+    assert "another session" in project.context(session_id="third")
+    project.hook("SessionEnd")
+    assert "For the first" in project.context(session_id="fourth")
+
+
+def test_a_gated_tool_is_proposed_runs_once_and_is_recorded(project):
+    call = {"tool_name": "refund-bank", "tool_input": {"amount": 40}}
+    project.start()
+    assert "needs_approval" in project.blocked(**call)
+    project.approve(), project("claim")
+    project.hook("PreToolUse", **call), project.hook("PostToolUse", **call)
+    assert [(e["args"], e["result"]) for e in project.run["effects"]] == [({"amount": 40}, "R1")]
+    project.hook("SessionEnd")
+    assert "made before" in project.blocked(**call, session_id="next")
+    assert "needs_approval" in project.blocked(**call, session_id="next")
+    project.approve(), project("claim")
+    project.hook("PreToolUse", **call, session_id="next")
+    project.hook("PostToolUseFailure", **call, session_id="next")
+    assert project.run["effects"][-1]["status"] == "in_doubt"
+
+
+def test_a_teammate_without_the_client_is_not_troubled(project):
+    for event in PAYLOADS:
+        assert project.hook(event, variables={"PATH": "/usr/bin:/bin"}).stdout == ""
+
+
+def test_the_hooks_of_the_first_release_work_and_are_upgraded(bare):
+    main = "import sys; from runhold_client.cli import main; sys.exit(main())"
+    released = {"PYTHONPATH": str(REPOSITORY / "tests" / "releases" / "0.1.0")}
+    subprocess.run([sys.executable, "-c", main, "init"], cwd=bare.folder, env=released, check=True)
+    bare.start(), bare.hook("PreToolUse"), bare.hook("StopFailure"), bare.blocked()
+    bare("init")
+    assert [
+        len(groups) for groups in json.loads(bare.settings_file.read_text())["hooks"].values()
+    ] == [1] * 10

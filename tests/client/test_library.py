@@ -271,3 +271,35 @@ def test_dropping_an_effects_arguments_is_an_error_and_not_a_proposal(take):
             run.effect("credit", raising(DidNotHappen()), args=1)
         with pytest.raises(RunholdError, match="differ from those on record"):
             run.effect("credit", never)
+
+
+def test_a_failed_background_save_surfaces_before_any_effect(served, key, take):
+    def agent():
+        with take(background_saves=True) as run:
+            run.checkpoint(note={"no such field": 1})
+            run.effect("credit", never)
+
+    with pytest.raises(RunholdError, match="unknown field"):
+        agent()
+    assert "were not saved" in served.find(key)["detail"]
+
+
+def test_large_results_are_fetched_when_they_are_needed(served, key, take):
+    with take() as run:
+        for letter in "abc":
+            run.step(letter, lambda letter=letter: letter * 3_000_000)
+        run.stop("error")
+    served.approve(key)
+    with take() as run:
+        assert len(run._attempt.document["omitted_results"]) == 2
+        assert [run.step(letter, never)[-1] for letter in "abc"] == ["a", "b", "c"]
+
+
+def test_a_pool_claims_only_runs_with_its_labels(served, client):
+    keys = [served.stopped_run(key=uuid.uuid4().hex, labels={"pool": p})["key"] for p in "ab"]
+    for each in keys:
+        served.approve(each)
+    for pool, expected in zip("ba", reversed(keys), strict=True):
+        [run] = client.claimable(labels={"pool": pool})
+        with run:
+            assert (run.key, run.labels) == (expected, {"pool": pool})

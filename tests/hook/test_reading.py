@@ -78,7 +78,7 @@ def test_every_spelling_reads_the_same(hook, name):
         (f"key={'k' * 201}", 422, "`key`"),
         (f"key=a&goal={'g' * 10_001}", 422, "`goal`"),
         ("key=a&event=begin effect", 422, "Did you mean effect_begin?"),
-        (f"key=a&event={'x' * 500}", 422, "stop, complete, claim."),
+        (f"key=a&event={'x' * 500}", 422, "claim, ask, take, finish."),
         ("key=a&event=approve", 422, "Use one of: checkpoint, start"),
         ("key=a&event=stop&reason=budget", 422, "Did you mean budget_cap?"),
         ("key=a&event=effect_done", 422, "needs `effect`"),
@@ -135,7 +135,7 @@ def test_times(hook, typed):
         "3 Apr 2027 09:00 IST",
         "3 Apr 2027 09:00 PM",
         "20270403",
-        1806739200000,
+        "25/12 09:00 UTC",
     ],
 )
 def test_an_ambiguous_time_is_refused(hook, typed):

@@ -42,7 +42,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
     keys, reached = itertools.count(), Counter()
 
     class Machine(RuleBasedStateMachine):
-        @initialize(choice=st.sampled_from([None, "250", "deny"]))
+        @initialize(choice=st.sampled_from(["250", "deny", None]))
         def start(self, choice):
             self.savepoint = transaction.savepoint()
             self.workers = [api.start()]
@@ -56,6 +56,7 @@ def test_the_promises_hold_whatever_happens(configure, api, approver, administra
                 self.propose_a_refund(), self.the_register_agrees()
                 self.open_the_review("happened", "submit", choice), self.the_register_agrees()
                 self.claim(), self.the_register_agrees()
+                self.try_every_refund()
 
         def teardown(self):
             if hasattr(self, "savepoint"):

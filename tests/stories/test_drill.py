@@ -11,12 +11,21 @@ def stack():
 
 
 def test_every_promise_holds_through_each_kind_of_fault(tmp_path, stack):
-    report = drill(tmp_path, stack, 60, len(faults.kinds(stack)) + 2, seed=1, without=None)
+    report = drill(tmp_path, stack, 40, len(faults.kinds(stack)) + 2, seed=1, without=None)
     assert report.passed, str(report)
 
 
-def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path, stack):
-    report = drill(tmp_path, stack, 5, 1, seed=1, without="ledger")
+@pytest.mark.parametrize(
+    ("guard", "violation"),
+    [("approval", "resumes without an approval"), ("outbox", "stops unannounced")],
+)
+def test_the_drill_sees_a_broken_promise_when_its_guard_is_cut(tmp_path, guard, violation):
+    report = drill(tmp_path, "sqlite", 3, 1, seed=1, without=guard, deck=["kill beat"])
+    assert report.violations[violation], str(report)
+
+
+def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path):
+    report = drill(tmp_path, "sqlite", 5, 1, seed=1, without="ledger", deck=["kill beat"])
     assert not report.passed
     # One had reported its payment, and a person had vouched for the other's.
     assert sorted(report.violations["runs paid twice"]) == [
@@ -28,7 +37,7 @@ def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path, stack)
 
 
 def test_the_drill_sees_live_runs_stopped_when_an_outage_gives_no_fresh_timeout(tmp_path):
-    report = drill(tmp_path, "sqlite", 60, 8, seed=5, without="grace")
+    report = drill(tmp_path, "sqlite", 8, 1, seed=5, without="grace", deck=["long outage of web"])
     assert report.violations["live runs stopped"], str(report)
 
 

@@ -13,9 +13,12 @@ from checkpoints.api.documents import answers
 from checkpoints.api.reading import BlankIsAbsent, own_run, refuse_unknown
 from checkpoints.common import clock
 from checkpoints.common.errors import Refusal
+from checkpoints.credentials import leases
 from checkpoints.models import Checkpoint, Run
 from checkpoints.notes.handoff import record, writer
 from checkpoints.rules import progress
+from checkpoints.transitions import calls
+from checkpoints.transitions.calls import Call
 
 router = Router()
 
@@ -41,11 +44,13 @@ def handoff(request: AgentRequest, run_id: UUID, query: Query[HandoffQuery]) -> 
     run = own_run(request, run_id)
     point = _checkpoint(run, query.seq)
     noted = _holder_of_note(run, point.seq) if point else None
+    lease = request.headers.get("Runhold-Lease", "").strip()
+    holds = calls.holds(Call(request.auth, leases.attempt_proved_by(lease, run.id)), run)
     text = writer.write(
         progress.whole_note(noted.note if noted else None),
         query.format,
         kind=noted.kind if noted else None,
-        ours=record.section(run, point, noted, clock.now()),
+        ours=record.section(run, point, noted, clock.now(), for_holder=holds),
     )
     return HttpResponse(text, content_type="text/markdown; charset=utf-8")
 

@@ -14,13 +14,20 @@ from checkpoints.rules.progress import Progress
 LONGEST_QUOTE = 500
 
 
-def section(run: Run, point: Checkpoint | None, noted: Checkpoint | None, now: datetime) -> str:
+def section(
+    run: Run, point: Checkpoint | None, noted: Checkpoint | None, now: datetime, *, for_holder: bool
+) -> str:
     """`point` is the checkpoint handed over, and `noted` the one that holds its note."""
     standing = progress.of_runs([run], names_only=True)[0]
+    permission = (
+        f"**{_may_resume(standing, now)}** Reading this is not permission: only a claim is."
+    )
+    if for_holder:
+        permission = f"**Attempt {run.attempt} is running, under the lease that asked for this.**"
     parts = [
         OURS_BEGIN,
         "## Runhold's record",
-        f"**{_may_resume(standing, now)}** Reading this is not permission: only a claim is.",
+        permission,
         "\n".join(f"- {line}" for line in (*_run(standing), *_ages(run, point, noted, now))),
         *_ledger(standing),
         "Runhold's record ends here. Quoted text, and everything outside this section, "

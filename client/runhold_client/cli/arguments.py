@@ -2,13 +2,14 @@
 
 import json
 import math
+import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
 from runhold_client.cli import exits, once, pull, taking, watch, working
-from runhold_client.cli.claude_code import hooks, install
+from runhold_client.cli.claude_code import entry, hooks, install
 from runhold_client.cli.output import Output
 from runhold_client.cli.server import seconds
 from runhold_client.errors import RunholdError
@@ -30,7 +31,7 @@ class _Parser(ArgumentParser):
 def parse(ours: list[str], command: list[str]) -> Namespace:
     """`command` is what followed the first --."""
     parser = _parser()
-    runs_one = next((word for word in ours if word != "--json"), None) in ("once", "watch")
+    runs_one = next((word for word in ours if word != "--json"), None) in ("once", "watch", "mcp")
     options = parser.parse_args(ours if runs_one or not command else [*ours, "--", *command])
     if runs_one and not command:
         parser.error("give the command to run after --")
@@ -64,10 +65,11 @@ def _parser() -> ArgumentParser:
     _once(add(once.once, "run a command as an effect that must not repeat", usage))
     usage = "%(prog)s [options] -- COMMAND"
     _watch(add(watch.watch, "claim each approved run, and run a command for it", usage))
+    _mcp(add(mcp, "stand in front of a stdio MCP server, and record its tools' calls", usage))
     _pull(add(pull.pull, "write the checkpoints as Markdown files, with an index"))
     add(taking.forget, "give up this folder's lease, leaving the run as it is")
     _init(add(install.init, "add the /checkpoint skill and the hooks for Claude Code"))
-    add(hooks.hook, "answer a Claude Code hook").add_argument("event", choices=hooks.EVENTS)
+    add(hook, "answer a Claude Code hook").add_argument("event", choices=hooks.EVENTS)
     return parser
 
 
@@ -78,6 +80,7 @@ def _start(command: ArgumentParser) -> None:
     add("--step", dest="plan", action="append", metavar="ID", help="a planned step; repeatable")
     add("--state", type=json_value, metavar="JSON", help="the run's input")
     add("--idle-timeout", type=int, metavar="SECONDS", help="the silence that stops the run")
+    add("--label", type=label, action="append", default=[], metavar="NAME:VALUE", help="repeatable")
     add("--approver", dest="approvers", action="append", metavar="USER", help="narrows the policy")
 
 
@@ -121,6 +124,44 @@ def _once(command: ArgumentParser) -> None:
 def _watch(command: ArgumentParser) -> None:
     purpose = "end after this long with nothing to claim; default never"
     command.add_argument("--wait", type=seconds, default=math.inf, metavar="SECONDS", help=purpose)
+    purpose = "claim only runs with this label; repeatable"
+    command.add_argument(
+        "--label", type=label, action="append", default=[], metavar="NAME:VALUE", help=purpose
+    )
+
+
+def hook(options: Namespace, out: Output) -> int:
+    return entry.hook(options.event)
+
+
+def mcp(options: Namespace, out: Output) -> int:
+    try:
+        from runhold_client.cli.gateway.proxy import serve
+    except ModuleNotFoundError:
+        raise RunholdError("This needs the `mcp` extra of runhold-client installed.") from None
+    return int(serve(options))
+
+
+def _mcp(command: ArgumentParser) -> None:
+    def repeatable(flag: str, metavar: str, purpose: str, **settings: Any) -> None:
+        command.add_argument(
+            flag, action="append", default=[], metavar=metavar, help=purpose, **settings
+        )
+
+    add = _wait(command).add_argument
+    add("--goal", help="what approvers read; default: the server's command")
+    add("--name", default="", help="keeps this host's unfinished run apart from another's")
+    add("--idle-timeout", type=int, metavar="SECONDS")
+    repeatable("--label", "NAME:VALUE", "a label for the run", type=label)
+    repeatable("--read-only", "TOOL", "a tool that changes nothing; * is any text")
+    repeatable("--approve", "TOOL", "a tool that needs approval, beside the agent's gates")
+    repeatable(
+        "--identity", "TOOL=ARG,ARG", "the arguments that say which action it is", type=tool_args
+    )
+    repeatable(
+        "--editable", "TOOL=ARG,ARG", "arguments that an approver may change", type=tool_args
+    )
+    repeatable("--errors-did-not-happen", "TOOL", "a tool whose error results mean no effect")
 
 
 def _pull(command: ArgumentParser) -> None:
@@ -158,6 +199,16 @@ def json_value(text: str) -> Any:
     # Python reads NaN, which is not JSON.
     encode(value)
     return value
+
+
+def label(text: str) -> tuple[str, str]:
+    name, value = re.split("[:=]", text, maxsplit=1)
+    return name, value
+
+
+def tool_args(text: str) -> tuple[str, list[str]]:
+    tool, names = label(text)
+    return tool.strip(), names.replace(",", " ").split()
 
 
 def failure(text: str) -> int:

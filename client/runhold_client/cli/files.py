@@ -1,10 +1,12 @@
 import os
-import tempfile
 from pathlib import Path
 
 
 def write(path: Path, text: str, *, private: bool = False) -> None:
     """Replace a file in one step, so that a crash or a reader never finds half of it."""
+    # Imported late, to keep it out of the hooks' start.
+    import tempfile
+
     path.parent.mkdir(parents=True, exist_ok=True)
     # mkstemp gives mode 600 before anything is written.
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")

@@ -5,7 +5,7 @@ It exists only while its run is open: the gate that `init` writes goes by that.
 
 import json
 import os
-import uuid
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,25 @@ _REQUIRED = {"id": str, "lease": str, "attempt": int, "idle_timeout": int}
 def project_root(start: Path) -> Path:
     """The nearest folder with a .runhold. The search ends at the top of a git repository."""
     for folder in (start, *start.parents):
-        if (folder / FOLDER).is_dir() or (folder / ".git").exists():
+        if (folder / FOLDER).is_dir():
             return folder
+        if (folder / ".git").exists():
+            return _in_main_checkout(folder, start) or folder
     return start
+
+
+def _in_main_checkout(worktree: Path, start: Path) -> Path | None:
+    """A git worktree lacks ignored files, so it shares the run of its main checkout."""
+    link = worktree / ".git"
+    if not link.is_file():
+        return None
+    own = worktree / files.read(link).removeprefix("gitdir:").strip()
+    if not (own / "commondir").exists():
+        return None
+    main = (own / files.read(own / "commondir").strip()).resolve().parent
+    inside = start.relative_to(worktree)
+    places = (main / folder for folder in (inside, *inside.parents))
+    return next((place for place in places if (place / FOLDER).is_dir()), None)
 
 
 def make_folder(root: Path) -> None:
@@ -34,6 +50,8 @@ def make_folder(root: Path) -> None:
 class LeaseFile:
     def __init__(self, root: Path, path: Path) -> None:
         self.root, self.path = root, path
+        # Which Claude Code session works on the run, and what it has been told.
+        self.session_path = path.with_name(f"{path.name}.session")
         self._closed = path.with_name(f"{path.name}.closed")
 
     @classmethod
@@ -44,11 +62,10 @@ class LeaseFile:
     def read(self) -> dict[str, Any] | None:
         try:
             held = json.loads(self.path.read_bytes())
-            if all(isinstance(held[name], kind) for name, kind in _REQUIRED.items()):
-                uuid.UUID(held["id"])
-                # Requests would quote a value that cannot be a header in its complaint.
-                if held["lease"].isascii() and held["lease"].split() == [held["lease"]]:
-                    return dict(held)
+            is_whole = all(isinstance(held[name], kind) for name, kind in _REQUIRED.items())
+            # Requests would quote a value that cannot be a header in its complaint.
+            if is_whole and re.fullmatch("[0-9a-f-]{36} [!-~]+", f"{held['id']} {held['lease']}"):
+                return dict(held)
         except FileNotFoundError:
             return None
         except (ValueError, KeyError, TypeError):
@@ -88,3 +105,4 @@ class LeaseFile:
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)
         self._closed.unlink(missing_ok=True)
+        self.session_path.unlink(missing_ok=True)

@@ -59,5 +59,13 @@ def save_note(attempt: Attempt, note: bytes, **query: str | None) -> dict[str, A
     return dict(attempt.connection.call("POST", path, note, lease, content_type="text/markdown"))
 
 
-def handoff(connection: Connection, run_id: str, format: str, seq: int | None = None) -> str:
-    return str(connection.get(f"/runs/{run_id}/handoff", format=format, seq=seq))
+def handoff(
+    connection: Connection,
+    run_id: str,
+    format: str,
+    seq: int | None = None,
+    lease: str | None = None,
+) -> str:
+    """With a lease that holds the run, the handoff says so."""
+    query = urlencode({"format": format, "seq": "" if seq is None else seq})
+    return str(connection.call("GET", f"/runs/{run_id}/handoff?{query}", lease=lease))

@@ -18,6 +18,8 @@ def start(options: Namespace, out: Output) -> None:
     connection = server.connect()
     names = ("key", "plan", "state", "idle_timeout", "approvers")
     fields = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if options.label:
+        fields["labels"] = dict(options.label)
     run = _take(
         connection,
         lambda: client.take(connection, options.goal, fields),

@@ -25,7 +25,7 @@ def watch(options: Namespace, out: Output) -> int:
 
     connection, timer = server.connect(), PollTimer(options.wait)
     while True:
-        if attempt := _next(connection, timer):
+        if attempt := _next(connection, timer, dict(options.label)):
             run = attempt.document
             lease = LeaseFile(root, root / FOLDER / f"{run['id']}-{run['attempt']}.json")
             ending = _work(attempt, lease, options.command, out)
@@ -38,9 +38,9 @@ def watch(options: Namespace, out: Output) -> int:
             return exits.OK
 
 
-def _next(connection: Connection, timer: PollTimer) -> Attempt | None:
+def _next(connection: Connection, timer: PollTimer, labels: dict[str, str]) -> Attempt | None:
     try:
-        return claim_next(connection)
+        return claim_next(connection, labels)
     except RunholdError as error:
         if error.code != "unreachable" or not timer.next_pause():
             raise

@@ -50,6 +50,10 @@ def complete(options: Namespace, out: Output) -> None:
 
 
 def handoff(options: Namespace, out: Output) -> None:
-    connection, run = server.chosen_run(options, LeaseFile.find())
-    text = server.handoff(connection, run["id"], options.format, options.seq)
+    lease = LeaseFile.find()
+    connection, run = server.chosen_run(options, lease)
+    own = None if options.key or options.run else lease.read()
+    text = server.handoff(
+        connection, run["id"], options.format, options.seq, own["lease"] if own else None
+    )
     out.report({"id": run["id"], "format": options.format, "handoff": text}, text)

@@ -9,22 +9,30 @@ from typing import Any
 
 from runhold_client.cli import files
 from runhold_client.cli.claude_code import hooks
+from runhold_client.cli.claude_code.entry import TIMEOUT
+from runhold_client.cli.claude_code.sessions import PID
 from runhold_client.cli.lease import FOLDER, NAME, VARIABLE, make_folder
 from runhold_client.cli.output import Output
 from runhold_client.errors import RunholdError
 
 CALL = "runhold-client hook"
+IF_INSTALLED = "command -v runhold-client >/dev/null"
 
-# Claude Code lets a tool run after any exit code but 2, such as that of a missing program. So the
-# shell looks for the lease itself, as `LeaseFile.find` does, and turns every failure into 2.
+# Claude Code lets a tool run after any exit code but 2, such as that of a missing program. So after
+# any other failure the shell looks for the lease itself, in a worktree's main checkout too.
 GATE = (
-    'd="${CLAUDE_PROJECT_DIR:-$PWD}"; '
+    f"{PID}=$PPID {CALL} PreToolUse; s=$?; [ $s = 0 ] || [ $s = 2 ] && exit $s; "
+    'for d in "$PWD" "$CLAUDE_PROJECT_DIR" "$(git rev-parse --git-common-dir 2>/dev/null)/.."; do '
     f'until [ -d "$d/{FOLDER}" ] || [ -e "$d/.git" ] || [ "$d" = "${{d%/*}}" ]; '
     'do d="${d%/*}"; done; '
-    f'[ -e "${{{VARIABLE}:-$d/{FOLDER}/{NAME}}}" ] || exit 0; '
-    f"command -v runhold-client >/dev/null || echo 'A Runhold run is open. Put runhold-client on "
-    f"the PATH, or delete {FOLDER}/{NAME} to work without the run.' >&2; "
-    f"{CALL} PreToolUse || exit 2"
+    f'[ -e "${{{VARIABLE}:-$d/{FOLDER}/{NAME}}}" ] && '
+    "echo 'A Runhold run is open, and runhold-client is broken or not on the PATH.' >&2 && exit 2; "
+    "done; exit 0"
+)
+# Under -p this hook is killed at once. So the program is left to run on its own, and `cat` waits.
+DETACHED = (
+    f"{IF_INSTALLED} || exit 0; p=$(cat); "
+    f"""(trap '' HUP INT TERM; printf %s "$p" | {PID}=$PPID {CALL} StopFailure &) | cat"""
 )
 
 
@@ -32,15 +40,17 @@ def init(options: Namespace, out: Output) -> None:
     project: Path = options.folder.absolute()
     if not project.is_dir():
         raise RunholdError(f"There is no folder {project}.", "file")
-    settings_file = project / ".claude" / "settings.json"
     skill_file = project / ".claude" / "skills" / "checkpoint" / "SKILL.md"
-    settings, written, warnings = _read_settings(settings_file), [], []
+    # The shared file reaches worktrees, and only the local one is read from a subfolder.
+    paths = [project / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    both = {path: _read_settings(path) for path in paths}
+    written, warnings = [], []
 
-    if _add_hooks(settings):
-        # Resolved, so that a link to shared settings stays a link.
-        text = json.dumps(settings, indent=2, ensure_ascii=False)
-        files.write(settings_file.resolve(), f"{text}\n")
-        written.append(str(settings_file))
+    for path, settings in both.items():
+        if _add_hooks(settings):
+            # Resolved, so that a link to shared settings stays a link.
+            files.write(path.resolve(), json.dumps(settings, indent=2, ensure_ascii=False) + "\n")
+            written.append(str(path))
     skill = (
         resources.files("runhold_client.cli.claude_code").joinpath("SKILL.md").read_text("utf-8")
     )
@@ -53,7 +63,7 @@ def init(options: Namespace, out: Output) -> None:
 
     if not shutil.which("runhold-client"):
         warnings.append("runhold-client is not on the PATH. The hooks need it there.")
-    if settings.get("disableAllHooks"):
+    if any(settings.get("disableAllHooks") for settings in both.values()):
         warnings.append("The settings have disableAllHooks, so no hook will run.")
     lines = [f"Wrote {path}" for path in written] or ["Nothing needed changing."]
     out.report({"written": written, "warnings": warnings}, "\n".join(lines + warnings))
@@ -83,9 +93,10 @@ def _add_hooks(settings: dict[str, Any]) -> bool:
     """Add each hook, or bring it up to date where it stands. True if that changed anything."""
     before = json.dumps(settings)
     for event in hooks.EVENTS:
-        # From the other hooks a 2 would do harm: it cancels a compaction.
-        command = GATE if event == "PreToolUse" else f"{CALL} {event} || exit 1"
-        hook = {"type": "command", "command": command, "timeout": hooks.TIMEOUT}
+        # From the other hooks a 2 would do harm: it cancels a compaction or a turn's end.
+        usual = f"{IF_INSTALLED} || exit 0; {PID}=$PPID {CALL} {event} || exit 1"
+        command = {"PreToolUse": GATE, "StopFailure": DETACHED}.get(event, usual)
+        hook = {"type": "command", "command": command, "timeout": TIMEOUT}
         groups = settings.setdefault("hooks", {}).setdefault(event, [])
         entries = (entry for group in groups for entry in group["hooks"])
         if ours := next((e for e in entries if f"{CALL} {event}" in str(e.get("command"))), None):

@@ -16,7 +16,12 @@ NO_RUN = (
     "A STATE.md here is only a note, and says nothing certain about side effects. "
     "`runhold-client claim --key KEY` resumes an approved run, and /checkpoint starts a new one."
 )
-_WAY_OUT = "To work without the run, a person can run `runhold-client forget` in a terminal."
+NOT_THIS_SESSIONS = (
+    "This project's Runhold run belongs to another session that is still open, so it was not "
+    "resumed here. This session works without it, and cannot use gated tools or change that run."
+)
+# Shown to the user alone.
+WAY_OUT = "To work without the run, a person can run `runhold-client forget` in a terminal."
 
 
 def is_ours(run: Run, attempt: int) -> bool:
@@ -27,7 +32,6 @@ def standing(run: Run, attempt: int) -> str:
     """Where the run stands and, if it is held, the way on."""
     subject = f"The Runhold run {name_of(run)}"
     if is_ours(run, attempt):
-        # The handoff is written for any reader, and says that a running run may not be resumed.
         return (
             f"{subject} is running, and attempt {attempt} is this project's own. "
             "Work goes on here with no further claim."
@@ -45,7 +49,7 @@ def standing(run: Run, attempt: int) -> str:
         "running": ("is held by another worker", "This project's lease is no longer good."),
         "rejected": ("was rejected", "A new session, or /clear, starts without it."),
     }[run["status"]]
-    return f"{subject} {state}, so tools are blocked: {run['review_url']}\n{way_on} {_WAY_OUT}"
+    return f"{subject} {state}, so tools that act are blocked: {run['review_url']}\n{way_on}"
 
 
 def closed(run: Run) -> str:
@@ -53,7 +57,7 @@ def closed(run: Run) -> str:
 
 
 def unchecked(why: str) -> str:
-    return f"Tools are blocked while the open Runhold run cannot be checked. {why}\n{_WAY_OUT}"
+    return f"Tools are blocked while the open Runhold run cannot be checked. {why} The user can mend that."
 
 
 def ledger(run: Run) -> list[str]:

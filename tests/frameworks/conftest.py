@@ -1,0 +1,1 @@
+from tests.client.conftest import key, served  # noqa: F401

@@ -1,0 +1,1 @@
+"""Programs that run in the frameworks' own environment, and not in the tests'."""
