@@ -86,7 +86,7 @@ def unsubscribe(request: AgentRequest, subscription_id: int) -> HttpResponse:
 @router.get("/alerts", response=answers({200: list[dict[str, Any]]}))
 def list_alerts(request: AgentRequest, type: Query[Subscribable]) -> HttpResponse:
     """The latest few events of one type, in exactly the shape that a subscription gets."""
-    recent = request.auth.runs.values("id")[:RECENT_RUNS]
+    recent = request.auth.runs.filter(is_trial=False).values("id")[:RECENT_RUNS]
     events = Event.objects.filter(run__in=recent, type=EventType(type)).order_by("-id")[:SAMPLES]
     told = ((f"evt_{event.pk}", messages.about(event)) for event in events)
     return reply([payload(id, message, TRANSPORT.word(message, "")) for id, message in told])

@@ -13,13 +13,13 @@ from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, reverse
 
-from checkpoints.common import kept_forms
+from checkpoints.common import kept_forms, presses
 from checkpoints.models import Agent, Run
 from checkpoints.selectors import stats, visibility
 from checkpoints.selectors.queue import waiting_for
 from notifications.models import Channel
 from runhold import banners, errors
-from runhold.accounts import two_step
+from runhold.accounts import about_you, two_step
 
 # Label, URL name, and the permission that the tab needs.
 TABS = [
@@ -39,8 +39,9 @@ class Desk(admin.AdminSite):
     site_header = site_title = "Runhold"
     site_url = None
     enable_nav_sidebar = False
-    # The review page, with the notifier's own buttons in it.
+    # These pages have the notifier's own parts in them.
     review_template = "alerts/review"
+    connect_template = "alerts/connect"
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
         # There is no public site to view anything on.
@@ -81,6 +82,7 @@ class Desk(admin.AdminSite):
             "counts": stats.by_status(person),
             "stops": stats.stops_by_reason(person),
             "stats": stats,
+            "about_you": about_you.form_if_owed(person),
             "first_steps": _first_steps(person),
         }
         return TemplateResponse(request, "admin/queue.html", self.each_context(request) | context)
@@ -115,4 +117,8 @@ def _first_steps(person: User) -> dict[str, object] | None:
     if not person.is_superuser or Run.objects.exists():
         return None
     channels = Channel.objects.exclude(origin=Channel.Origin.BUILT_IN)
-    return {"agent": Agent.objects.first(), "has_channel": channels.exists()}
+    return {
+        "agent": Agent.objects.first(),
+        "has_channel": channels.exists(),
+        "press": presses.new(),
+    }

@@ -9,10 +9,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from checkpoints.admin import connect
+from checkpoints.admin import connect, trial
 from checkpoints.admin.pages import route
+from checkpoints.common import presses
 from checkpoints.credentials import tokens
-from checkpoints.models import Agent, Rule, Token
+from checkpoints.models import Agent, Rule
 from checkpoints.rules import policy
 from checkpoints.selectors import visibility
 
@@ -120,20 +121,31 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
         super().save_model(request, obj, form, change)
 
     def get_urls(self) -> list[URLPattern]:
-        own = route("<int:agent_id>/connect/", connect.connect, "checkpoints_agent_connect")
-        return [own, *super().get_urls()]
+        return [
+            route("<int:agent_id>/connect/", connect.connect, "checkpoints_agent_connect"),
+            route("<int:agent_id>/trial/", trial.start, "checkpoints_agent_trial"),
+            route("<int:agent_id>/trial/<uuid:run_id>/", trial.finish, "checkpoints_trial_finish"),
+            *super().get_urls(),
+        ]
 
     def add_view(
         self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
         # Saving leads to the new tokens, whichever button is pressed.
         buttons = {"show_save_and_continue": False, "show_save_and_add_another": False}
-        return super().add_view(request, form_url, buttons | (extra_context or {}))
+        context = {**buttons, "press": presses.new(), **(extra_context or {})}
+        if request.method != "POST":
+            return super().add_view(request, form_url, context)
+        with presses.one_at_a_time(request):
+            return connect.repeated(request) or super().add_view(request, form_url, context)
 
     def response_add(
         self, request: HttpRequest, obj: Agent, post_url_continue: str | None = None
     ) -> HttpResponse:
-        return connect.show(request, obj, {kind: tokens.issue(obj, kind) for kind in Token.Kind})
+        new = connect.secrets_of(request)
+        for kind, secret in new.items():
+            tokens.issue(obj, kind, secret)
+        return connect.show(request, obj, new)
 
     @admin.display(description="Set-up")
     def links(self, agent: Agent) -> str:

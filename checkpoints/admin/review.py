@@ -13,6 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_http_methods
 
+from checkpoints.admin import trial
 from checkpoints.admin.choices_form import ChoicesForm
 from checkpoints.admin.entries import Ledger
 from checkpoints.admin.pages import page
@@ -203,6 +204,7 @@ def _show(
         ledger=Ledger(run.id, shown.seen, form, shown.tally.latest if form is None else None),
         can=can,
         snoozes=SNOOZES,
+        agent_got=trial.what_the_agent_got(run),
         error=error,
         comment=storable((entered or {}).get("comment", comment)),
     )

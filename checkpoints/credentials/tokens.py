@@ -15,8 +15,16 @@ _HAS_TOKEN = (
 )
 
 
-def issue(agent: Agent, kind: Token.Kind) -> str:
-    secret = PREFIXES[kind] + secrets.token_hex(24)
+def secret_from(kind: Token.Kind, digits: str) -> str:
+    return PREFIXES[kind] + digits[:48]
+
+
+def find(secret: str) -> Token | None:
+    return Token.objects.filter(digest=keys.digest(secret)).first()
+
+
+def issue(agent: Agent, kind: Token.Kind, secret: str | None = None) -> str:
+    secret = secret or secret_from(kind, secrets.token_hex(24))
     Token.objects.create(agent=agent, kind=kind, digest=keys.digest(secret), ends_with=secret[-4:])
     return secret
 

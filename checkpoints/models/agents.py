@@ -1,3 +1,4 @@
+import re
 from decimal import Decimal
 
 from django.contrib.auth.models import Group, User
@@ -84,7 +85,10 @@ class Agent(models.Model):
 
     @property
     def gates(self) -> list[str]:
-        return [line.strip() for line in self.gated_effects.splitlines() if line.strip()]
+        """People also type a list on one line. The whole line stays, as a name may have commas."""
+        lines = self.gated_effects.splitlines()
+        patterns = [part.strip() for line in lines for part in (line, *re.split("[,;]", line))]
+        return [pattern for pattern in dict.fromkeys(patterns) if pattern]
 
 
 class Rule(models.Model):

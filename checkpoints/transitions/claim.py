@@ -15,9 +15,14 @@ from checkpoints.transitions.calls import Call, Receipt
 from checkpoints.transitions.change import RUNHOLD, Change, changing
 
 
-def claim(call: Call, run_id: UUID) -> Receipt:
+def claim(call: Call, run_id: UUID, *, is_trial: bool = False) -> Receipt:
+    def act(change: Change) -> int:
+        if change.run.is_trial != is_trial:
+            raise Refusal("not_found", "This is a trial run, which no agent can claim.")
+        return _resume(change)
+
     try:
-        return calls.perform(call, run_id, _resume)
+        return calls.perform(call, run_id, act)
     except Refusal as refusal:
         if refusal.code == "approval_required" and refusal.extra["run_status"] == Status.APPROVED:
             # The refusal rolled back, but people must hear that their approval is no good.

@@ -12,6 +12,9 @@ module.exports = {
   authentication: require('./authentication'),
   triggers: byKey(...require('./triggers/instant'), require('./triggers/run-ready')),
   creates: byKey(
+    require('./creates/ask'),
+    require('./creates/take'),
+    require('./creates/finish'),
     require('./creates/save-checkpoint'),
     require('./creates/begin-effect'),
     require('./creates/finish-effect'),

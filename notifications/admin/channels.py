@@ -4,14 +4,14 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
-from django.views.decorators.http import require_POST
+from django.views.decorators.http import require_http_methods, require_POST
 
 from checkpoints.admin.pages import page, route
+from checkpoints.common import keys, presses
 from checkpoints.models.base import time_ordered_id
 from checkpoints.selectors import visibility
 from notifications import transports
@@ -65,7 +65,7 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
 
     def save_model(self, request: HttpRequest, obj: Channel, form: Any, change: bool) -> None:
         if not change:
-            obj.save()
+            _add_unless_present(obj)
         else:
             obj.dead_because = "" if obj.enabled else obj.dead_because
             # A sender may be writing the other columns.
@@ -76,9 +76,20 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
         if warning := transports.named(obj.kind).warning(obj):
             messages.warning(request, warning)
 
+    def add_view(
+        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        if request.method != "POST":
+            return super().add_view(request, form_url, extra_context)
+        with presses.one_at_a_time(request):
+            return super().add_view(request, form_url, extra_context)
+
     def response_add(
         self, request: HttpRequest, obj: Channel, post_url_continue: str | None = None
     ) -> HttpResponse:
+        if not presses.is_double_click(obj.created_at):
+            messages.info(request, f"“{obj}” was added before, so nothing was changed.")
+            return redirect("admin:notifications_channel_change", obj.pk)
         if obj.secret:
             return _show_secret(request, obj)
         messages.success(request, f"Added “{obj}”. Send a test to see that it works.")
@@ -115,6 +126,18 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
         return format_html('<pre class="preview">{}</pre>', text)
 
 
+def _add_unless_present(channel: Channel) -> None:
+    """A reload or a double click sends the form again, and must not double every alert."""
+    alike = Channel.objects.filter(origin=Channel.Origin.PERSON, enabled=True, kind=channel.kind)
+    typed = ["name", "target", "agent_id", "events", "tell_outcome", "wording"]
+    for other in alike:
+        if all(getattr(other, name) == getattr(channel, name) for name in typed):
+            channel.pk, channel.secret = other.pk, other.secret
+            channel.created_at = other.created_at
+            return
+    channel.save()
+
+
 def _editable(request: HttpRequest, channel_id: int) -> Channel:
     if not request.user.has_perm("notifications.change_channel"):
         raise PermissionDenied
@@ -140,14 +163,30 @@ def send_a_test(request: HttpRequest, channel_id: int) -> HttpResponse:
     return redirect("admin:notifications_channel_change", channel.pk)
 
 
-@require_POST
-@transaction.atomic
+@require_http_methods(["GET", "HEAD", "POST"])
 def rotate_secret(request: HttpRequest, channel_id: int) -> HttpResponse:
-    channel = _editable(request, channel_id)
-    if not channel.secret:
-        raise PermissionDenied
-    webhook.rotate_secret(channel)
+    """GET asks first. The form names the secret that it replaces, so it works once."""
+    with presses.one_at_a_time(request):
+        channel = _editable(request, channel_id)
+        if not channel.secret:
+            raise PermissionDenied
+        current = keys.digest(channel.secret)
+        if request.method != "POST":
+            title = f"Rotate the signing secret of {channel}?"
+            return page(request, "alerts/rotate", title=title, channel=channel, replaces=current)
+        replaces = request.POST.get("replaces", current)
+        if replaces == current:
+            webhook.rotate_secret(channel)
+        elif not _was_just_rotated(channel, replaces):
+            messages.info(request, "That secret was rotated before, so nothing was changed.")
+            return redirect("admin:notifications_channel_change", channel.pk)
     return _show_secret(request, channel)
+
+
+def _was_just_rotated(channel: Channel, replaced: str) -> bool:
+    if channel.old_secret_until is None or keys.digest(channel.old_secret) != replaced:
+        return False
+    return presses.is_double_click(channel.old_secret_until - webhook.OVERLAP)
 
 
 def _show_secret(request: HttpRequest, channel: Channel) -> HttpResponse:

@@ -13,6 +13,8 @@ from notifications.models import APPROVERS, NEEDS_A_PERSON, Channel, Delivery, F
 from notifications.transports import email
 
 OUTCOMES = [EventType.APPROVED, EventType.REJECTED, EventType.COMPLETED]
+# A channel of any other kind may start a flow, which a trial run must never do.
+READ_BY_PEOPLE = {"email", "slack", "teams", "discord"}
 
 
 class Router:
@@ -49,6 +51,8 @@ class Router:
     def _owed(self, event: Event) -> Iterator[tuple[int, str]]:
         run = _run(event)
         serving = [c for c in self.channels if c.agent_id in (None, run.agent_id)]
+        if run.is_trial:
+            serving = [c for c in serving if c.kind in READ_BY_PEOPLE]
         for channel in serving:
             if event.type in channel.events:
                 try:

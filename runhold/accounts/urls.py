@@ -2,12 +2,14 @@ from typing import Any
 
 from axes.utils import reset as unlock
 from django.conf import settings
+from django.contrib import admin
 from django.contrib.auth import views
 from django.core.cache import cache
 from django.http import HttpResponse, HttpResponseRedirect
 from django.urls import path
 
 from checkpoints.common import keys
+from runhold.accounts import about_you
 from runhold.accounts.two_step import two_step
 
 # Counted in each web process, so that the form cannot be used to flood an inbox.
@@ -42,6 +44,7 @@ class AskForReset(views.PasswordResetView):
 
 
 urlpatterns = [
+    path("about-you/", admin.site.admin_view(about_you.save), name="about_you"),
     path("two-step/", two_step, name="two_step"),
     path("password-reset/", AskForReset.as_view(), name="admin_password_reset"),
     path("password-reset/sent/", views.PasswordResetDoneView.as_view(), name="password_reset_done"),

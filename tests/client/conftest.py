@@ -17,7 +17,7 @@ class Served(QuickSite):
 def served(sites, tmp_path_factory):
     site = Served(tmp_path_factory.mktemp("served"), sites)
     site.add_user("dana")
-    site.add_agent("disputes", "--owner", "dana", "--gate", "refund-*")
+    site.add_agent("disputes", "--owner", "dana", "--gate", "refund-*", "--gate", "Write")
     site.serve()
     site.approver = Approver(site.url, "dana")
     yield site

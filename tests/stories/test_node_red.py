@@ -74,13 +74,14 @@ def command():
 
 
 @pytest.fixture
-def flows(command, site, receivers):
+def flows(command, site, receivers, request):
+    path = getattr(request, "param", "approved")
     flows = NodeRed(command, site, bank=receivers(), mail=receivers())
     site.add_user("dana")
     site.add_agent("refunds", "--owner", "dana", "--gate", "refund")
     flows.start()
     try:
-        site.add_channel("webhook", f"{flows.url}/approved", "--events", "run.approved")
+        site.add_channel("webhook", f"{flows.url}/{path}", "--events", "run.approved")
         site.serve()
         flows.await_log("Started flows")
         yield flows
@@ -176,3 +177,26 @@ def test_a_payment_of_unknown_outcome_waits_for_a_person_and_is_not_repeated(flo
     dana.decide(review_url)
     site.await_status("refund-4", "completed")
     assert flows.calls() == (4, 4)
+
+
+@pytest.mark.parametrize("flows", ["take"], indirect=True)
+def test_three_steps_pay_the_edited_amount_once(flows, site):
+    def ask(amount=59.5):
+        draft = {"order": "77", "amount": amount}
+        return requests.post(f"{flows.url}/ask", json=draft, timeout=60)
+
+    def take():
+        event = {"data": {"run_id": site.find("77")["id"]}}
+        return requests.post(f"{flows.url}/take", json=event, timeout=60).json()["code"]
+
+    held = ask().json()
+    assert (ask().json()["code"], ask(9000).status_code) == ("duplicate", 409)
+    assert take() == "approval_required"
+    paying = hold_next_call(flows.bank, 200, '{"id": "R-1"}')
+    Approver(site.url, "dana").decide(held["review_url"], choices={"edit-": "25"})
+    eventually(lambda: flows.calls() == (1, 0), what="the payment")
+    assert take() == "not_stopped"
+    paying.set()
+    site.await_status("77", "completed")
+    assert take() == "run_closed"
+    assert [call.json for call in flows.bank.received] == [{"order": "77", "amount": 25}]

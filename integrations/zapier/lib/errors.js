@@ -14,10 +14,22 @@ const explain = ({ status, data }) => {
     : `The answer (HTTP ${status}) is not Runhold's. Check the address, and that Runhold is up.`;
 };
 
-// A refusal is Runhold doing its job, and Zapier switches off a Zap that keeps erroring.
-const errorFor = (z, answer) =>
-  answer.status === 409 && answer.data.code
-    ? new z.errors.HaltedError(cut(`${answer.data.code}: ${explain(answer)}`))
-    : new z.errors.Error(cut(explain(answer)), answer.data.code ?? 'unexpected', answer.status);
+const errorFor = (z, answer) => {
+  const { status, data, retryAfter } = answer;
+  const message = cut(explain(answer));
+  // A refusal is Runhold doing its job, and Zapier switches off a Zap that keeps erroring.
+  if (status === 409 && data.code) {
+    return new z.errors.HaltedError(cut(`${data.code}: ${explain(answer)}`));
+  }
+  // Zapier tries this step again later. A repeat never clears an effect twice.
+  if (status === 503) {
+    return new z.errors.ThrottledError(message, retryAfter || 60);
+  }
+  // Zapier holds the Zap, and asks its owner to reconnect.
+  if (status === 401 && data.code) {
+    return new z.errors.ExpiredAuthError(message);
+  }
+  return new z.errors.Error(message, data.code ?? 'unexpected', status);
+};
 
 module.exports = { errorFor };

@@ -36,7 +36,8 @@ const call = async (z, bundle, { method = 'GET', path, params = {}, body, expect
     redirect: 'manual',
     skipThrowForStatus: true,
   });
-  const answer = { status: response.status, data: decode(response.content) };
+  const retryAfter = Number(response.getHeader('retry-after'));
+  const answer = { status: response.status, data: decode(response.content), retryAfter };
   if ((answer.status < 300 && expect(answer.data, answer.status)) || allow?.(answer)) {
     return answer.data;
   }

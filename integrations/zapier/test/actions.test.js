@@ -2,7 +2,10 @@ const assert = require('node:assert/strict');
 const { test } = require('node:test');
 
 const { approve } = require('./support/approver');
-const { App, act, fails, find, halts, matchesSample, ready, stoppedRun } = require('./support/zap');
+const { listen } = require('./support/listener');
+const zap = require('./support/zap');
+
+const { App, act, authData, fails, find, halts, matchesSample, ready, stoppedRun } = zap;
 
 const step = async (key, inputData) => {
   const reply = await act(key, inputData);
@@ -114,4 +117,27 @@ test('a mistake in a step is an error that says what is wrong', async () => {
   await fails(act('finish_effect', { key: 'k', effect: 'e', outcome: 'begin' }), /done or failed/);
   await fails(find(' '), /blank/);
   assert.deepEqual(await find('never-opened'), []);
+});
+
+test('three steps pay once, however they are replayed', async () => {
+  const asked = { key: 'order-77', effect: 'refund', args: { amount: '59.00' } };
+  const { run_id, review_url } = await step('ask', asked);
+  assert.equal((await act('ask', asked)).code, 'duplicate');
+  await halts(act('ask', { ...asked, args: { amount: '590' } }), 'run_exists');
+  await halts(act('take', { run_id }), 'approval_required');
+
+  await approve(review_url);
+  const { permit, args_amount } = await step('take', { run_id });
+  assert.equal(args_amount, '59.00');
+  await halts(act('take', { run_id }), 'not_stopped');
+  const finished = await step('finish', { permit, result: { id: 're_1' } });
+  assert.equal(finished.status, 'completed');
+  assert.equal((await act('finish', { permit, result: { id: 're_1' } })).code, 'duplicate');
+});
+
+test('a 503 is tried again, and a 401 asks to reconnect', async (t) => {
+  const down = await listen(t, () => ({ status: 503, headers: { 'Retry-After': '7' } }));
+  const take = (changed) => act('take', { key: 'any' }, { authData: { ...authData, ...changed } });
+  await assert.rejects(take({ base_url: down.url }), { name: 'ThrottledError', message: /"delay":7/ });
+  await assert.rejects(take({ api_token: 'rht_revoked' }), { name: 'ExpiredAuthError' });
 });

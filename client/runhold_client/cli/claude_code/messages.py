@@ -57,7 +57,8 @@ def closed(run: Run) -> str:
 
 
 def unchecked(why: str) -> str:
-    return f"Tools are blocked while the open Runhold run cannot be checked. {why} The user can mend that."
+    blocked = "Tools are blocked while the open Runhold run cannot be checked."
+    return f"{blocked} {why} The user can mend that."
 
 
 def ledger(run: Run) -> list[str]:
