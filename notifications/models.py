@@ -111,6 +111,8 @@ class Delivery(models.Model):
         FAILED = "failed"
         DROPPED = "dropped", "Dropped: the run moved on"
         PRINTED = "printed", "Printed, not sent"
+        KEPT = "kept", "Kept: the channel is off"
+        DISCARDED = "discarded"
 
     id = models.UUIDField(primary_key=True, default=time_ordered_id)
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="deliveries")
@@ -122,6 +124,8 @@ class Delivery(models.Model):
     recipient = models.CharField(max_length=254, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.PENDING)
     failures = models.PositiveSmallIntegerField(default=0)
+    # What the service calls the message that was posted, so that it can be edited.
+    reference = models.TextField(default="", db_default="")
     created_at = models.DateTimeField(default=clock.now)
     # While a sender holds it, the end of that sender's lease.
     due_at = models.DateTimeField(default=clock.now)

@@ -37,6 +37,8 @@ def _dead_channels(person: User) -> Iterator[Banner]:
     for channel in dead.only("name", "kind", "dead_because")[:3]:
         url = reverse("admin:notifications_channel_change", args=[channel.pk])
         text = f"Alerts to “{channel}” are switched off. {channel.dead_because}"
+        if not person.is_superuser:
+            text += " An administrator can mend that."
         yield Banner(text, url if person.is_superuser else "", "Mend the channel")
 
 

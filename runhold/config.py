@@ -129,6 +129,11 @@ def _stored_key(file: Path) -> str:
     return file.read_text().strip()
 
 
+def web_address(name: str, example: str) -> str:
+    parts = url(name, ["http", "https"], example)
+    return parts.geturl() if parts else ""
+
+
 def base_url() -> SplitResult:
     example = "https://runhold.example.com or https://example.com/ops"
     parts = url("RUNHOLD_BASE_URL", ["http", "https"], example) or _last_served_at()

@@ -22,6 +22,9 @@ RUNHOLD_ORIGIN = f"{_base.scheme}://{_base.netloc}"
 RUNHOLD_DATA_DIR = config.data_dir()
 RUNHOLD_MAX_BODY = config.number("RUNHOLD_MAX_BODY", 5 * 1024 * 1024, least=1024)
 RUNHOLD_ALLOW_PRIVATE = config.networks("RUNHOLD_ALLOW_PRIVATE")
+RUNHOLD_PROXY_URL = config.web_address("RUNHOLD_PROXY_URL", "http://proxy.example.com:3128")
+_slack = "https://slack.com/api"
+RUNHOLD_SLACK_API_URL = (config.web_address("RUNHOLD_SLACK_API_URL", _slack) or _slack).rstrip("/")
 RUNHOLD_WEB_WORKERS = config.web_workers()
 RUNHOLD_WEB_THREADS = config.number("RUNHOLD_WEB_THREADS", 4)
 RUNHOLD_RATE_LIMIT = config.number("RUNHOLD_RATE_LIMIT", 500)

@@ -10,6 +10,8 @@ from checkpoints.models.agents import Agent
 from checkpoints.models.base import AppendOnly, plain_form
 from checkpoints.models.runs import Run
 
+DECISION_MADE = "decision.made"
+
 
 class EventType(models.TextChoices):
     """The events that channels can hear of. History holds other types too."""

@@ -16,6 +16,7 @@ from checkpoints.common.errors import Refusal
 from checkpoints.common.signals import outbox_filled
 from checkpoints.history import chain
 from checkpoints.models import Agent, Effect, Event, EventType, Run, Status
+from checkpoints.models.history import DECISION_MADE
 from checkpoints.selectors import alert_facts
 
 logger = logging.getLogger(__name__)
@@ -130,7 +131,9 @@ def commit(changes: Sequence[Change]) -> None:
             if type in _ANNOUNCED:
                 data["facts"] = facts_by_run[run.id]
             event = chain.append(run, type, change.now, change.actor, data)
-            event.pending = type in _ANNOUNCED
+            # A decision that leaves the run waiting is no alert, but a live message shows it.
+            is_partial = type == DECISION_MADE and run.id not in facts_by_run
+            event.pending = type in _ANNOUNCED or is_partial
             if type == EventType.STOPPED and run.stopped_at == change.now:
                 event.stop_reason, event.stop_agent_id = run.reason, run.agent_id
             events.append(event)

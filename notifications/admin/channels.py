@@ -1,43 +1,41 @@
-"""Channels: adding one, trying it, rewording it and rotating its secret."""
+"""Channels: adding one, mending it and rewording it."""
 
 from typing import Any
 
 from django.contrib import admin, messages
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.utils.html import format_html
-from django.views.decorators.http import require_http_methods, require_POST
 
-from checkpoints.admin.pages import page, route
-from checkpoints.common import keys, presses
-from checkpoints.models.base import time_ordered_id
-from checkpoints.selectors import visibility
+from checkpoints.admin.pages import route
+from checkpoints.common import presses
+from checkpoints.models import EventType
 from notifications import transports
-from notifications.admin.channel_form import ChannelForm
-from notifications.delivery import outbox
-from notifications.models import APPROVERS, Channel, Delivery
+from notifications.admin import channel_actions
+from notifications.admin.channel_form import ChannelForm, problem_with
+from notifications.delivery import kept, outbox, retries
+from notifications.models import Channel, Delivery
 from notifications.rendering import messages as alerts
-from notifications.transports import email, webhook
-from notifications.transports.base import Parcel, Result
+from notifications.transports import slack_app
 
 
 @admin.register(Channel)
 class ChannelAdmin(admin.ModelAdmin[Channel]):
     form = ChannelForm
     change_form_template = "admin/alerts/channel_form.html"
-    list_display = ["__str__", "destination", "serves", "origin", "state"]
+    list_display = ["__str__", "state", "destination", "serves", "origin"]
     list_select_related = ["agent"]
     actions = None
 
     def get_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         options = ["agent", "events", "tell_outcome", "wording"]
         if obj is None:
-            return ["name", "kind", "new_target", *options]
+            return ["name", "kind", "new_target", "new_secret", *options]
         if obj.origin == Channel.Origin.BUILT_IN:
             return ["destination", "tell_outcome", "wording", "preview"]
-        return ["name", "destination", "new_target", "enabled", *options, "preview"]
+        secret = ["new_secret"] if transports.named(obj.kind).secret_label else []
+        return ["name", "destination", "new_target", *secret, "enabled", *options, "preview"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[str]:
         return ["destination", "preview"]
@@ -45,10 +43,11 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
     def get_form(
         self, request: HttpRequest, obj: Channel | None = None, change: bool = False, **kwargs: Any
     ) -> Any:
-        form = super().get_form(request, obj, change, **kwargs)
+        form: Any = super().get_form(request, obj, change, **kwargs)
         # Declared fields are kept by default, even those that this page does not show.
         shown = self.get_fields(request, obj)
         form.base_fields = {name: f for name, f in form.base_fields.items() if name in shown}
+        form.wording_problem = getattr(request, "wording_problem", "")
         return form
 
     def has_delete_permission(self, request: HttpRequest, obj: Channel | None = None) -> bool:
@@ -71,18 +70,49 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
             # A sender may be writing the other columns.
             edited = [name.removeprefix("new_") for name in form.changed_data]
             obj.save(update_fields=[*edited, "dead_because"])
+            if {"target", "secret", "enabled"} & set(edited):
+                retries.try_again(obj)
             if not obj.enabled:
                 outbox.give_up(list(obj.deliveries.filter(status=Delivery.Status.PENDING)))
         if warning := transports.named(obj.kind).warning(obj):
             messages.warning(request, warning)
 
-    def add_view(
-        self, request: HttpRequest, form_url: str = "", extra_context: dict[str, Any] | None = None
+    def changeform_view(
+        self,
+        request: HttpRequest,
+        object_id: str | None = None,
+        form_url: str = "",
+        extra_context: dict[str, Any] | None = None,
     ) -> HttpResponse:
-        if request.method != "POST":
-            return super().add_view(request, form_url, extra_context)
+        """The sandbox and a test are slow, so both stay outside the form's transaction."""
+        if request.method != "POST" or not self.has_module_permission(request):
+            return super().changeform_view(request, object_id, form_url, extra_context)
+        request.wording_problem = problem_with(request.POST.get("wording", ""))  # type: ignore[attr-defined]
         with presses.one_at_a_time(request):
-            return super().add_view(request, form_url, extra_context)
+            response = super().changeform_view(request, object_id, form_url, extra_context)
+        if (
+            "_test" in request.POST
+            and response.status_code == 302
+            and (object_id or "").isdecimal()
+        ):
+            return channel_actions.send_a_test(request, int(str(object_id)))
+        return response
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        context["slack_app_url"] = slack_app.CREATE_URL
+        if channel := context["original"]:
+            context["missed"], context["kept_days"] = kept.missed_by(channel).count(), kept.DAYS
+            context["signs"] = transports.named(channel.kind).signs_with(channel)
+            context["test_events"] = EventType.choices
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def response_change(self, request: HttpRequest, obj: Channel) -> HttpResponse:
+        if obj.enabled and kept.missed_by(obj).exists():
+            messages.success(request, f"Saved “{obj}”.")
+            return redirect("admin:notifications_channel_change", obj.pk)
+        return super().response_change(request, obj)
 
     def response_add(
         self, request: HttpRequest, obj: Channel, post_url_continue: str | None = None
@@ -90,15 +120,26 @@ class ChannelAdmin(admin.ModelAdmin[Channel]):
         if not presses.is_double_click(obj.created_at):
             messages.info(request, f"“{obj}” was added before, so nothing was changed.")
             return redirect("admin:notifications_channel_change", obj.pk)
-        if obj.secret:
-            return _show_secret(request, obj)
+        if transports.named(obj.kind).signs_with(obj):
+            return channel_actions.show_secret(request, obj)
         messages.success(request, f"Added “{obj}”. Send a test to see that it works.")
         return redirect("admin:notifications_channel_change", obj.pk)
 
     def get_urls(self) -> list[URLPattern]:
         return [
-            route("<int:channel_id>/test/", send_a_test, "notifications_channel_test"),
-            route("<int:channel_id>/rotate/", rotate_secret, "notifications_channel_rotate"),
+            route(
+                "<int:channel_id>/test/", channel_actions.send_a_test, "notifications_channel_test"
+            ),
+            route(
+                "<int:channel_id>/missed/",
+                channel_actions.settle_missed,
+                "notifications_channel_missed",
+            ),
+            route(
+                "<int:channel_id>/rotate/",
+                channel_actions.rotate_secret,
+                "notifications_channel_rotate",
+            ),
             *super().get_urls(),
         ]
 
@@ -130,64 +171,11 @@ def _add_unless_present(channel: Channel) -> None:
     """A reload or a double click sends the form again, and must not double every alert."""
     alike = Channel.objects.filter(origin=Channel.Origin.PERSON, enabled=True, kind=channel.kind)
     typed = ["name", "target", "agent_id", "events", "tell_outcome", "wording"]
+    if transports.named(channel.kind).secret_label:
+        typed.append("secret")
     for other in alike:
         if all(getattr(other, name) == getattr(channel, name) for name in typed):
             channel.pk, channel.secret = other.pk, other.secret
             channel.created_at = other.created_at
             return
     channel.save()
-
-
-def _editable(request: HttpRequest, channel_id: int) -> Channel:
-    if not request.user.has_perm("notifications.change_channel"):
-        raise PermissionDenied
-    return get_object_or_404(Channel, pk=channel_id)
-
-
-@require_POST
-def send_a_test(request: HttpRequest, channel_id: int) -> HttpResponse:
-    """Sent here and now, past the outbox, so that the person sees the real outcome."""
-    channel = _editable(request, channel_id)
-    transport, recipients = transports.named(channel.kind), [""]
-    if transport is email.TRANSPORT:
-        own = visibility.person_of(request).email
-        recipients = [own if to == APPROVERS else to for to in email.targets(channel)][:3]
-    for recipient in recipients:
-        parcel = Parcel(f"msg_{time_ordered_id().hex}", channel, alerts.example(), recipient)
-        outcome = transport.deliver(parcel)
-        test = f"The test to {recipient}" if recipient else "The test"
-        if outcome.result == Result.SENT:
-            messages.success(request, f"{test} was accepted: {outcome}")
-        else:
-            messages.error(request, f"{test} was not delivered: {outcome}")
-    return redirect("admin:notifications_channel_change", channel.pk)
-
-
-@require_http_methods(["GET", "HEAD", "POST"])
-def rotate_secret(request: HttpRequest, channel_id: int) -> HttpResponse:
-    """GET asks first. The form names the secret that it replaces, so it works once."""
-    with presses.one_at_a_time(request):
-        channel = _editable(request, channel_id)
-        if not channel.secret:
-            raise PermissionDenied
-        current = keys.digest(channel.secret)
-        if request.method != "POST":
-            title = f"Rotate the signing secret of {channel}?"
-            return page(request, "alerts/rotate", title=title, channel=channel, replaces=current)
-        replaces = request.POST.get("replaces", current)
-        if replaces == current:
-            webhook.rotate_secret(channel)
-        elif not _was_just_rotated(channel, replaces):
-            messages.info(request, "That secret was rotated before, so nothing was changed.")
-            return redirect("admin:notifications_channel_change", channel.pk)
-    return _show_secret(request, channel)
-
-
-def _was_just_rotated(channel: Channel, replaced: str) -> bool:
-    if channel.old_secret_until is None or keys.digest(channel.old_secret) != replaced:
-        return False
-    return presses.is_double_click(channel.old_secret_until - webhook.OVERLAP)
-
-
-def _show_secret(request: HttpRequest, channel: Channel) -> HttpResponse:
-    return page(request, "alerts/secret", title=f"Signing secret of {channel}", channel=channel)

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from checkpoints.common import clock
 from checkpoints.common.signals import outbox_filled
 from notifications import transports
-from notifications.delivery import outbox
+from notifications.delivery import kept, outbox, routing
 from notifications.delivery.batching import Batch
 from notifications.models import Channel, Delivery, DeliveryAttempt
 from notifications.transports.base import Outcome, Result
@@ -33,6 +33,7 @@ GATHER = 5
 _SETTLED = {
     Result.SENT: Delivery.Status.SENT,
     Result.PRINTED: Delivery.Status.PRINTED,
+    Result.DROPPED: Delivery.Status.DROPPED,
 }
 
 
@@ -60,6 +61,10 @@ def record(channel: Channel, reports: Sequence[Report], claimed_at: datetime) ->
     for result, status in _SETTLED.items():
         if ids := [d.id for r in reports if r.outcome.result == result for d in r.batch.deliveries]:
             Delivery.objects.filter(id__in=ids).update(status=status)
+    for report in reports:
+        if report.outcome.reference and not report.batch.is_digest:
+            posted = Delivery.objects.filter(id=report.batch.deliveries[0].id)
+            posted.update(reference=report.outcome.reference)
     failures = [r for r in reports if r.outcome.result not in _SETTLED]
     if len(failures) < len(reports):
         channel.succeeded_at = now
@@ -83,11 +88,22 @@ def retry_now(deliveries: QuerySet[Delivery]) -> int:
         status=Delivery.Status.PENDING, channel__sender__isnull=False, channel__ready_at__gt=now
     )
     chosen = Delivery.objects.filter(id__in=list(idle.values_list("id", flat=True)))
+    readdressed = outbox.readdress(chosen)
     paused = Channel.objects.filter(deliveries__in=chosen, sender=None)
     soon = now + timedelta(seconds=PACE)
     paused.filter(ready_at__gt=soon).update(ready_at=soon)
     transaction.on_commit(lambda: outbox_filled.send_robust(Delivery))
-    return chosen.update(status=Delivery.Status.PENDING, due_at=now, failures=0)
+    if readdressed:
+        chosen = chosen.exclude(status=Delivery.Status.DISCARDED, recipient="")
+    return readdressed + chosen.update(status=Delivery.Status.PENDING, due_at=now, failures=0)
+
+
+def try_again(channel: Channel) -> None:
+    """The channel was mended, so its alerts need not sit out their backoff."""
+    now = clock.now()
+    if Channel.objects.filter(pk=channel.pk, failing=True).update(failing=False):
+        waiting = channel.deliveries.filter(status=Delivery.Status.PENDING, due_at__gt=now)
+        waiting.update(due_at=now)
 
 
 def _attempts(reports: Sequence[Report], at: datetime) -> list[DeliveryAttempt]:
@@ -151,21 +167,22 @@ def _switch_off(channel: Channel, why: str) -> None:
     lines = [
         ("Channel", f"{channel} ({transports.named(channel.kind).shown_target(channel)})"),
         ("Why", why),
-        ("What to do", "Mend it in the admin and switch it on. Runs may be waiting in the queue."),
+        ("Meanwhile", f"Its alerts are kept for {kept.DAYS} days. Runs may wait in the queue."),
     ]
-    notice = {"title": f"Alert channel switched off: {channel}", "lines": lines}
-    mail = Channel.built_in()
-    Delivery.objects.bulk_create(
-        Delivery(channel=mail, recipient=to, notice=notice) for to in _keepers(channel)
-    )
+    advice = dict.fromkeys(_owners(channel), "Ask an administrator to mend the channel.")
+    advice |= dict.fromkeys(routing.administrators(), "Mend it under Channels, and switch it on.")
+    title, mail = f"Alert channel switched off: {channel}", Channel.built_in()
+    for to, what in (advice or {"": "Mend it under Channels, and switch it on."}).items():
+        notice = {"title": title, "lines": [*lines, ("What to do", what)]}
+        Delivery.objects.create(channel=mail, recipient=to, notice=notice)
 
 
-def _keepers(channel: Channel) -> set[str]:
-    """The owners of the agents that the channel served."""
+def _owners(channel: Channel) -> set[str]:
+    """Of the agents that the channel served."""
     owners = User.objects.filter(is_active=True, owned_agents__isnull=False)
     if channel.agent_id:
         owners = User.objects.filter(is_active=True, owned_agents=channel.agent_id)
-    return set(owners.exclude(email="").values_list("email", flat=True)) or {""}
+    return set(owners.exclude(email="").values_list("email", flat=True))
 
 
 def _pause(channel: Channel, reports: Sequence[Report]) -> float:

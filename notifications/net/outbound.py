@@ -4,6 +4,7 @@ requests-hardened was the other candidate. It cannot allow chosen networks or bo
 """
 
 import os
+import re
 import socket
 from collections.abc import Mapping
 from contextlib import suppress
@@ -48,25 +49,57 @@ class Reply:
     text: str
 
 
-def request(method: str, url: str, body: bytes = b"", headers: Mapping[str, str] = {}) -> Reply:
-    prepared = requests.Request(method, url, {"User-Agent": "Runhold", **headers}, data=body)
+def request(
+    method: str,
+    url: str,
+    body: bytes = b"",
+    headers: Mapping[str, str] = {},
+    longest_reply: int = LONGEST_REPLY,
+) -> Reply:
+    unprepared = requests.Request(method, url, {"User-Agent": "Runhold", **headers}, data=body)
     trusted = os.environ.get("REQUESTS_CA_BUNDLE") or True
+    proxy = settings.RUNHOLD_PROXY_URL
+    proxies = {"all": proxy} if proxy else {}
     with Deadline() as deadline:
-        # An adapter without a session follows no redirect, and uses no proxy or .netrc.
-        adapter = _GuardedAdapter(deadline)
+        # An adapter without a session follows no redirect, and reads no HTTP_PROXY or .netrc.
+        adapter = _GuardedAdapter(deadline, to_proxy=bool(proxy))
         try:
-            timeout = (CONNECT_SECONDS, deadline.seconds)
-            with adapter.send(prepared.prepare(), True, timeout, trusted) as response:
+            prepared, timeout = unprepared.prepare(), (CONNECT_SECONDS, deadline.seconds)
+            if proxy:
+                _refuse_if_private(urllib3.util.parse_url(str(prepared.url)).host or "")
+            with adapter.send(prepared, True, timeout, trusted, proxies=proxies) as response:
                 # Headers that were cut off look complete to the parser.
                 if deadline.passed:
                     raise TimeoutError
-                return Reply(response.status_code, response.headers, _start_of(response))
+                text = _start_of(response, longest_reply)
+                return Reply(response.status_code, response.headers, text)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             if isinstance(error, requests.ConnectionError) and not adapter.guard_ran:
                 raise Unreachable(_GUARD_DID_NOT_RUN) from None
+            if isinstance(error, requests.exceptions.ProxyError):
+                raise Unreachable(_proxys_refusal(error, deadline)) from None
             raise Unreachable(_cause(error, deadline)) from None
         finally:
             adapter.close()
+
+
+def _refuse_if_private(host: str) -> None:
+    """The proxy looks the name up again, so only what resolves here can be checked."""
+    name = host.strip("[]").rstrip(".")
+    try:
+        answers = socket.getaddrinfo(name, None, type=socket.SOCK_STREAM)
+        addresses = [str(answer[4][0]) for answer in answers]
+    except socket.gaierror:
+        addresses = ["127.0.0.1"] if name.endswith(".localhost") else []
+    for address in addresses:
+        if not is_allowed(address):
+            raise AddressRefused(refusal_of(address))
+
+
+def _proxys_refusal(error: BaseException, deadline: Deadline) -> str:
+    if status := re.search(r"Tunnel connection failed: (\d+)", str(error)):
+        return f"The proxy answered {status[1]}."
+    return f"The proxy was not reached. {_cause(error, deadline)}"
 
 
 def is_allowed(text: str) -> bool:
@@ -92,10 +125,10 @@ def _unwrapped(address: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-def _dial(host: str, port: int, deadline: Deadline) -> socket.socket:
+def _dial(host: str, port: int, deadline: Deadline, to_proxy: bool = False) -> socket.socket:
     """Look the name up once and connect to what was checked, so DNS cannot swap it."""
     answers = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
-    allowed = [answer for answer in answers if is_allowed(str(answer[4][0]))]
+    allowed = [answer for answer in answers if to_proxy or is_allowed(str(answer[4][0]))]
     if not allowed:
         raise AddressRefused(refusal_of(str(answers[0][4][0])))
     failure = OSError()
@@ -115,8 +148,8 @@ def _dial(host: str, port: int, deadline: Deadline) -> socket.socket:
 
 
 class _GuardedAdapter(HTTPAdapter):
-    def __init__(self, deadline: Deadline) -> None:
-        self.deadline = deadline
+    def __init__(self, deadline: Deadline, to_proxy: bool = False) -> None:
+        self.deadline, self.to_proxy = deadline, to_proxy
         self.guard_ran = False
         super().__init__(pool_connections=1, pool_maxsize=1)
 
@@ -126,7 +159,7 @@ class _GuardedAdapter(HTTPAdapter):
 
     def dial(self, host: str, port: int) -> socket.socket:
         self.guard_ran = True
-        return _dial(host, port, self.deadline)
+        return _dial(host, port, self.deadline, self.to_proxy)
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
@@ -142,10 +175,10 @@ class _GuardedAdapter(HTTPAdapter):
         return pool
 
 
-def _start_of(response: requests.Response) -> str:
+def _start_of(response: requests.Response, longest: int) -> str:
     # The status is the answer. A body that breaks off does not undo it.
     with suppress(OSError, urllib3.exceptions.HTTPError):
-        return str(response.raw.read(LONGEST_REPLY, decode_content=False), errors="replace")
+        return str(response.raw.read(longest, decode_content=False), errors="replace")
     return ""
 
 

@@ -1,7 +1,7 @@
 """What a message says, before any transport gives it a shape."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -16,8 +16,10 @@ from checkpoints.models.runs import review_url
 from checkpoints.selectors.alert_facts import Facts, Sample
 from notifications.models import NEEDS_A_PERSON
 from notifications.rendering.masking import mask
+from notifications.rendering.standing import WAITING, Standing
 
 DIGEST_LINES = 10
+ASKS_FOR_REVIEW = [EventType.STOPPED, EventType.REMINDER, EventType.ESCALATED, EventType.LAPSED]
 HEADLINES: dict[str, str] = {
     EventType.STOPPED: "Run stopped",
     EventType.REMINDER: "Still waiting",
@@ -50,14 +52,18 @@ def queue_url() -> str:
     return f"{settings.RUNHOLD_BASE_URL}/admin/"
 
 
-def about(event: Event) -> Message:
+def about(event: Event, standing: Standing = WAITING) -> Message:
+    """With a `standing`, an event that asked for a review says what has happened since."""
     facts = _facts(event)
     data = _flat(event, facts)
-    waiting = event.type in NEEDS_A_PERSON
+    since = standing if event.type in ASKS_FOR_REVIEW else WAITING
+    waiting = event.type in NEEDS_A_PERSON and not since.ending
+    title = f"{HEADLINES[event.type]}: {run_name(data)}"
     must_not_repeat = _joined(facts["must_not_repeat"], 300)
     if waiting and not must_not_repeat:
         must_not_repeat = "Nothing recorded"
     lines = [
+        ("Since then", _line(mask(since.sentence), 400)),
         ("Goal", _line(data["goal"], 300)),
         ("Agent", _line(data["agent"])),
         ("What happened", _line(data["why"], 400)),
@@ -76,7 +82,7 @@ def about(event: Event) -> Message:
     return Message(
         type=event.type,
         at=event.at,
-        title=f"{HEADLINES[event.type]}: {run_name(data)}",
+        title=f"{title} (since {since.ending})" if since.ending else title,
         lines=[(label, value) for label, value in lines if value],
         link=data["review_url"],
         link_label="Review the run" if waiting else "See the run",
@@ -84,21 +90,32 @@ def about(event: Event) -> Message:
     )
 
 
-def digest(events: Sequence[Event]) -> Message:
+def digest(events: Sequence[Event], standings: Mapping[int, Standing] = {}) -> Message:
     """A burst as one message: the count, then the runs with effects in doubt first."""
-    latest = {event.run_id: event for event in sorted(events, key=lambda event: event.pk)}
-    by_urgency = sorted(latest.values(), key=lambda event: not _facts(event)["in_doubt"]["total"])
-    doubtful = sum(bool(_facts(event)["in_doubt"]["total"]) for event in by_urgency)
-    kinds = Counter(HEADLINES[event.type] for event in events)
 
-    lines = [("With effects in doubt", f"{doubtful:,}")]
+    def ending(event: Event) -> str:
+        asks = event.type in ASKS_FOR_REVIEW
+        return standings.get(event.pk, WAITING).ending if asks else ""
+
+    def headline(event: Event) -> str:
+        return f"Stopped, since {ending(event)}" if ending(event) else HEADLINES[event.type]
+
+    def doubts(event: Event) -> str:
+        return "" if ending(event) else _joined(_facts(event)["in_doubt"], 100)
+
+    latest = {event.run_id: event for event in sorted(events, key=lambda event: event.pk)}
+    by_urgency = sorted(latest.values(), key=lambda e: (not doubts(e), bool(ending(e))))
+    kinds = Counter(map(headline, by_urgency))
+
+    lines = [("With effects in doubt", f"{sum(bool(doubts(e)) for e in by_urgency):,}")]
     if len(kinds) > 1:
-        lines += [(headline, f"{count:,}") for headline, count in kinds.most_common()]
-    lines += [_digest_line(event) for event in by_urgency[:DIGEST_LINES]]
+        lines += [(kind, f"{count:,}") for kind, count in kinds.most_common()]
+    lines += [_digest_line(e, headline(e), doubts(e)) for e in by_urgency[:DIGEST_LINES]]
     if len(by_urgency) > DIGEST_LINES:
-        lines.append(("And", f"{len(by_urgency) - DIGEST_LINES:,} more in the queue"))
+        where = "" if any(map(ending, by_urgency)) else " in the queue"
+        lines.append(("And", f"{len(by_urgency) - DIGEST_LINES:,} more{where}"))
     runs = counted(len(latest), "run")
-    all_stops = all(event.type == EventType.STOPPED for event in events)
+    all_stops = set(kinds) == {HEADLINES[EventType.STOPPED]}
     title = f"{runs} stopped" if all_stops else f"{len(events):,} alerts about {runs}"
     return Message("digest", clock.estimate(), title, lines, queue_url(), "Open the queue")
 
@@ -196,12 +213,12 @@ def _who_may_resume(facts: Facts) -> str:
     return people
 
 
-def _digest_line(event: Event) -> tuple[str, str]:
+def _digest_line(event: Event, headline: str, doubts: str) -> tuple[str, str]:
     facts = _facts(event)
     name = _line(mask(facts["key"] or facts["goal"]), 80)
-    if doubts := _joined(facts["in_doubt"], 100):
+    if doubts:
         return "In doubt", f"{name} ({doubts})"
-    return HEADLINES[event.type], f"{name} ({_line(mask(facts['agent']), 60)})"
+    return headline, f"{name} ({_line(mask(facts['agent']), 60)})"
 
 
 def _line(text: str, limit: int = 200) -> str:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -17,6 +18,10 @@ from notifications.rendering.messages import Message
 
 SANDBOX = Path(__file__).with_name("sandbox.py")
 SANDBOX_SECONDS = 5
+# More at once would share the cores until innocent templates ran out of time.
+SANDBOXES = 4
+_sandboxes = threading.BoundedSemaphore(SANDBOXES)
+_BUSY = "Runhold was too busy to run the template."
 
 
 class WordingError(Exception):
@@ -68,6 +73,8 @@ def _environment() -> ImmutableSandboxedEnvironment:
 
 def _render_custom(source: str, context: dict[str, object]) -> str:
     """In a child process: Jinja's sandbox bounds what a template reaches, but not its appetite."""
+    if not _sandboxes.acquire(timeout=SANDBOX_SECONDS):
+        raise WordingError(_BUSY)
     try:
         child = subprocess.run(
             [sys.executable, "-P", SANDBOX],
@@ -77,8 +84,13 @@ def _render_custom(source: str, context: dict[str, object]) -> str:
             timeout=SANDBOX_SECONDS,
             check=True,
         )
-    except (subprocess.SubprocessError, OSError):
+    except subprocess.CalledProcessError:
         raise WordingError("The template took too much time or memory.") from None
+    except (subprocess.TimeoutExpired, OSError):
+        # A template that runs away meets the limit on CPU time long before this one.
+        raise WordingError(_BUSY) from None
+    finally:
+        _sandboxes.release()
     answer = json.loads(child.stdout)
     if "error" in answer:
         raise WordingError(answer["error"])

@@ -29,5 +29,14 @@ def named(name: str) -> Transport:
     return _all()[name]
 
 
+def follow_ups() -> dict[str, tuple[str, ...]]:
+    """By kind, for the transports that have any."""
+    return {name: each.follow_ups for name, each in _all().items() if each.follow_ups}
+
+
+def known_to_serve(url: str) -> Transport | None:
+    return next((each for each in _all().values() if url.startswith(each.known_urls)), None)
+
+
 def choices() -> list[tuple[str, str]]:
     return [(transport.name, transport.label) for transport in _all().values()]

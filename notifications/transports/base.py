@@ -31,6 +31,8 @@ _LIVE = re.compile(r"(?i)@(?=\w)|:(?=//)|\bwww(?=\.)|\bmailto(?=:)|\](?=\()")
 class Result(StrEnum):
     SENT = "sent"
     PRINTED = "printed"
+    # The run has moved on, and there is nothing left to say.
+    DROPPED = "dropped"
     RETRY = "retry"
     # This message will never be taken.
     FAILED = "failed"
@@ -44,9 +46,24 @@ class Outcome:
     reply: str
     status_code: int | None = None
     retry_after: float | None = None
+    # What the service calls the message, if a later one may edit it.
+    reference: str = ""
 
     def __str__(self) -> str:
         return f"{self.status_code or ''} {self.reply}".strip()
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The stop that an event belongs to, as it stands now."""
+
+    id: str
+    message: Message
+    waits: bool
+    # Addresses from the accounts of those who may approve it.
+    approvers: list[str]
+    # The `Outcome.reference` of the message that told this recipient of it.
+    reference: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,8 @@ class Parcel:
     recipient: str = ""
     # The id of the first message that this recipient got about the same run.
     follows: str | None = None
+    # Only for a transport that has `follow_ups`.
+    stop: Stop | None = None
 
 
 class Transport(ABC):
@@ -66,6 +85,13 @@ class Transport(ABC):
     label: str
     # People read it: it gets one message a second at most, and a burst as a digest.
     paced = True
+    # Events that it gets about a stop that it told of, whatever the channel's own events are.
+    follow_ups: tuple[str, ...] = ()
+    # What its secret is called, if the service gives one out.
+    secret_label = ""
+    needs_secret = False
+    # Its service's URLs start like this.
+    known_urls: tuple[str, ...] = ()
 
     @abstractmethod
     def send(self, parcel: Parcel, worded: wording.Worded) -> Outcome: ...
@@ -80,6 +106,8 @@ class Transport(ABC):
         for secret in (url.path, url.query):
             if url.hostname and len(secret) > 5:
                 reply = reply.replace(secret, MASK)
+        if parcel.channel.secret:
+            reply = reply.replace(parcel.channel.secret, MASK)
         reply = cut(" ".join(storable(mask(reply)).split()), LONGEST_REPLY, "…")
         if worded.problem:
             reply += f" Runhold's own wording was used. {worded.problem}"
@@ -101,6 +129,20 @@ class Transport(ABC):
             if url.scheme in ("http", "https") and url.hostname and url.port != 0 and typed_well:
                 return
         raise ValidationError({"target": "Give the whole URL, from https:// on, with no spaces."})
+
+    def prepare_secret(self, channel: Channel, typed: str) -> None:
+        """A blank keeps the present one."""
+        if typed.strip() and not self.secret_label:
+            raise ValidationError({"secret": f"{self.label} takes no secret. Leave it blank."})
+        if not re.fullmatch(r"[!-~]*", typed.strip()):
+            raise ValidationError({"secret": "It has a space or an odd character. Copy it again."})
+        channel.secret = typed.strip() or channel.secret
+        if self.needs_secret and not channel.secret:
+            raise ValidationError({"secret": f"Give the {self.secret_label}."})
+
+    def signs_with(self, channel: Channel) -> bool:
+        """Whether the channel's secret is Runhold's own, to be shown and rotated."""
+        return bool(channel.secret) and not self.secret_label
 
     def shown_target(self, channel: Channel) -> str:
         """The target without its secret parts."""

@@ -3,7 +3,10 @@
 import json
 import re
 from contextlib import suppress
+from importlib.metadata import version
 from urllib.parse import urlsplit
+
+from django.conf import settings
 
 from checkpoints.common.text import cut
 from notifications.net import outbound
@@ -16,6 +19,7 @@ SUPPRESS_EMBEDS = 4
 
 class Discord(Transport):
     name, label = "discord", "Discord"
+    known_urls = ("https://discord.com/api/webhooks/", "https://discordapp.com/api/webhooks/")
 
     def escape(self, text: str) -> str:
         return re.sub(r"[\\*_~`|<>\[\]]", r"\\\g<0>", super().escape(text))
@@ -31,9 +35,10 @@ class Discord(Transport):
         }
         # Without `wait`, Discord answers 204 even for a message that it did not save.
         url = urlsplit(parcel.channel.target)
-        return self.post(
-            url._replace(query=f"{url.query}&wait=true".lstrip("&")).geturl(), document
-        )
+        waiting = url._replace(query=f"{url.query}&wait=true".lstrip("&")).geturl()
+        # Discord may block a caller that does not name itself in this form.
+        agent = f"DiscordBot ({settings.RUNHOLD_BASE_URL}, {version('runhold')})"
+        return self.post(waiting, document, {"User-Agent": agent})
 
     def judge(self, reply: outbound.Reply) -> Result:
         # Discord restricts a caller that goes on using a deleted webhook.

@@ -4,6 +4,7 @@ import re
 import smtplib
 import socket
 from contextlib import suppress
+from dataclasses import replace
 from email.utils import getaddresses, parseaddr
 from typing import Any
 
@@ -18,20 +19,27 @@ from notifications.net.deadlines import Deadline
 from notifications.rendering import messages, wording
 from notifications.transports.base import Outcome, Parcel, Result, Transport
 
+# Postfix refuses a sender only when it is given the recipient.
+_ABOUT_THE_SENDER = re.compile(r"(?i)sender|from address|relay access|authenticat|5\.1\.[78]")
+
 
 class Email(Transport):
     name, label = "email", "Email"
 
     def prepare(self, channel: Channel) -> None:
-        typed = filter(str.strip, re.split(r"[;\r\n]", channel.target))
-        found = [a for line in typed for _, a in getaddresses([line.strip(" ,")])] or [""]
-        addresses = [APPROVERS if a.lower() == APPROVERS else a for a in found]
-        try:
-            for address in set(addresses) - {APPROVERS}:
-                validate_email(address)
-        except ValidationError:
-            cure = f"Give addresses with commas between, or `{APPROVERS}` for whoever may resume."
-            raise ValidationError({"target": f"{address!r} is not an address. {cure}"}) from None
+        cure = f"Give addresses with commas between, or `{APPROVERS}` for whoever may resume."
+        addresses = []
+        for line in filter(str.strip, re.split(r"[;\r\n]", channel.target)):
+            for _, address in getaddresses([line.strip(" ,")]):
+                addresses.append(APPROVERS if address.lower() == APPROVERS else address)
+                try:
+                    if addresses[-1] != APPROVERS:
+                        validate_email(address)
+                except ValidationError:
+                    problem = f"{address or line.strip()!r} is not an address."
+                    raise ValidationError({"target": f"{problem} {cure}"}) from None
+        if not addresses:
+            raise ValidationError({"target": cure})
         channel.target = ", ".join(dict.fromkeys(addresses))
 
     def shown_target(self, channel: Channel) -> str:
@@ -55,10 +63,11 @@ class Email(Transport):
             return _refused(*next(iter(error.recipients.values())))
         except smtplib.SMTPDataError as error:
             return _refused(error.smtp_code, error.smtp_error)
-        except OSError as error:
+        except smtplib.SMTPResponseException as error:
             # This takes in a refused login or sender: mend the setting, and the mail still goes.
-            code = getattr(error, "smtp_code", 0)
-            return Outcome(Result.RETRY, f"The mail server: {error}", code if code > 0 else None)
+            return replace(_refused(error.smtp_code, error.smtp_error), result=Result.RETRY)
+        except OSError as error:
+            return Outcome(Result.RETRY, f"The mail server: {error.strerror or error}")
         except ValueError as error:
             return Outcome(Result.FAILED, f"The mail cannot be built: {error}")
         return Outcome(Result.SENT, "The mail server accepted it.", 250)
@@ -99,7 +108,8 @@ def _message_id(id: str) -> str:
 
 def _refused(code: int, reply: bytes | str) -> Outcome:
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-    return Outcome(Result.FAILED if code >= 500 else Result.RETRY, text, max(code, 0))
+    is_final = code >= 500 and not _ABOUT_THE_SENDER.search(text)
+    return Outcome(Result.FAILED if is_final else Result.RETRY, text, code if code > 0 else None)
 
 
 def _hand_over(mail: EmailMultiAlternatives) -> None:

@@ -25,26 +25,37 @@ DEAD = {
     "posting_to_general_channel_denied",
     "team_disabled",
 }
-BAD_BLOCKS = {"invalid_blocks", "msg_blocks_too_long", "no_text", "too_many_attachments"}
+NO_PREVIEWS = {"unfurl_links": False, "unfurl_media": False}
+BAD_BLOCKS = {
+    "invalid_blocks_format",
+    "invalid_blocks",
+    "msg_blocks_too_long",
+    "no_text",
+    "too_many_attachments",
+}
 
 
 class Slack(Transport):
     name, label = "slack", "Slack"
+    known_urls: tuple[str, ...] = ("https://hooks.slack.com/services/",)
 
     def escape(self, text: str) -> str:
         return super().escape(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
     def send(self, parcel: Parcel, worded: Worded) -> Outcome:
-        message = parcel.message
-        link = f"<{message.link}|{message.link_label}>"
-        # Cut ahead of the link, never through it.
-        story = _fit(f"{self.escape(message.title)}\n{worded.text}", TEXT - len(link) - 1)
-        plain = {"text": f"{story}\n{link}", "unfurl_links": False, "unfurl_media": False}
-        blocks = self._blocks(message, worded.text, link)
+        text, blocks = self.compose(parcel.message, worded.text)
+        plain = {"text": text, **NO_PREVIEWS}
         outcome = self.post(parcel.channel.target, {**plain, "blocks": blocks})
         if outcome.result == Result.FAILED and outcome.reply.strip() in BAD_BLOCKS:
             return self.post(parcel.channel.target, plain)
         return outcome
+
+    def compose(self, message: Message, body: str) -> tuple[str, list[dict[str, object]]]:
+        """The message as text, and as blocks."""
+        link = f"<{message.link}|{message.link_label}>"
+        # Cut ahead of the link, never through it.
+        story = _fit(f"{self.escape(message.title)}\n{body}", TEXT - len(link) - 1)
+        return f"{story}\n{link}", self._blocks(message, body, link)
 
     def judge(self, reply: outbound.Reply) -> Result:
         if reply.status == 410 or reply.text.strip() in DEAD:

@@ -30,6 +30,8 @@ class Teams(Transport):
         return self.post(parcel.channel.target, {"type": "message", "attachments": [attachment]})
 
     def judge(self, reply: outbound.Reply) -> Result:
+        if "WorkflowTriggerIsNotEnabled" in reply.text:
+            return Result.DEAD
         return Result.FAILED if reply.status in (400, 413) else super().judge(reply)
 
 

@@ -76,8 +76,9 @@ def test_a_second_press_issues_nothing_more(agent, api, owner, clock, action):
 
 
 def test_a_double_click_on_a_new_agent_still_shows_its_secrets(administrator):
-    form = fields_of(administrator.read(f"{AGENTS}add/"))
-    form |= {"name": "refunds", "owner": administrator.user.pk}
+    form = hidden(administrator.read(f"{AGENTS}add/"), "press")
+    form |= {"name": "refunds", "owner": administrator.user.pk, "quorum": 1}
+    form |= {"idle_timeout": 900, "approval_ttl": 3600, "remind_after": 3600}
     first, second = (administrator.client.post(f"{AGENTS}add/", form) for _ in range(2))
     assert len(secrets_in(first)) == 2
     assert secrets_in(second) == secrets_in(first)

@@ -15,6 +15,7 @@ module.exports = {
     perform: (z, bundle) => send(z, bundle, 'take', run),
     ...replyOutputs('running', 'Go ahead, and then send finish with this permit.', {
       ...effectKey,
+      effect: ['Effect', 'refund'],
       permit: ['Permit', 'sample-permit'],
       answer: ['Answer', ''],
       approved_by: ['Approved By', 'Dana Ruiz'],

@@ -78,7 +78,7 @@ test('Begin Effect carries on only when asked to, and only if the effect is done
 
 test("a user's own fields come back whole, whatever they are called", async () => {
   const key = 'own-fields';
-  const own = { key: 'theirs', event: 'complete', soft: '1', text: '{{{process.env.HOME}}}' };
+  const own = { key: 'theirs', event: 'complete', soft: '1', text: 'a {{{process.env.HOME}}}' };
   await act('save_checkpoint', { key, state: own });
   await approve((await act('stop_run', { key, effect: 'send', args: own })).review_url);
   const claim = await act('claim_run', { key });

@@ -24,7 +24,7 @@ test('a path in the address is kept', async (t) => {
 });
 
 test('a wrong token is explained', async () => {
-  await fails(signIn({ api_token: 'wrong' }), /token/);
+  await assert.rejects(signIn({ api_token: 'wrong' }), /not a live API token/);
   await fails(signIn({ api_token: 'two\nlines' }), /Copy it again/);
 });
 
