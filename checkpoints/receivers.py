@@ -6,7 +6,7 @@ from django.apps import apps
 from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission, User
 from django.db import transaction
-from django.db.models.signals import pre_delete
+from django.db.models.signals import post_delete, post_save, pre_delete
 
 from checkpoints.history import installation
 from checkpoints.models import Agent, Rule, Token
@@ -30,10 +30,26 @@ def connect() -> None:
     installation.recorded.connect(_reconsider)
     for named in (User, Group):
         pre_delete.connect(_keep_the_owner_out, named)
+        post_delete.connect(_record_the_loss, named)
+    post_save.connect(_restore_auditors, Group)
 
 
-def _keep_the_owner_out(instance: User | Group, **kwargs: Any) -> None:
+def _keep_the_owner_out(instance: Any, **kwargs: Any) -> None:
+    instance.was_named_by = list(instance.approved_agents.all())
     instance.approved_agents.update(lost_an_approver=True)
+
+
+def _record_the_loss(instance: Any, **kwargs: Any) -> None:
+    """Django removes the links without a signal."""
+    link = "approvers" if isinstance(instance, User) else "approver_groups"
+    for agent in instance.was_named_by:
+        changes = {link: {"removed": [str(instance)]}}
+        installation.record("agent.changed", id=agent.pk, name=agent.name, changes=changes)
+
+
+def _restore_auditors(instance: Group, **kwargs: Any) -> None:
+    if instance.name == AUDITORS:
+        ensure_auditors()
 
 
 def _reconsider(type: str, **kwargs: Any) -> None:

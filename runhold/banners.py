@@ -10,11 +10,13 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
+from django_otp import user_has_device
 
-from checkpoints.models import Status
-from checkpoints.selectors import visibility
+from checkpoints.models import Agent, Status
+from checkpoints.selectors import stranded, visibility
 from notifications.models import Channel, Delivery
 from runhold import health
+from runhold.accounts import recovery_codes
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,11 @@ class Banner:
 
 def for_person(person: User) -> list[Banner]:
     banners = [*map(Banner, health.stalls()), *_dead_channels(person)]
+    if user_has_device(person) and not recovery_codes.left(person):
+        text = "You have no recovery codes for the day that you lose your phone."
+        banners.append(Banner(text, reverse("two_step"), "Make some"))
     if person.is_superuser:
+        banners += _stranded()
         banners += _for_administrators()
     return banners
 
@@ -40,6 +46,13 @@ def _dead_channels(person: User) -> Iterator[Banner]:
         if not person.is_superuser:
             text += " An administrator can mend that."
         yield Banner(text, url if person.is_superuser else "", "Mend the channel")
+
+
+def _stranded() -> Iterator[Banner]:
+    for each, why in stranded.now()[:3]:
+        page = "agent_change" if isinstance(each, Agent) else "run_review"
+        url = reverse(f"admin:checkpoints_{page}", args=[each.pk])
+        yield Banner(f"Nobody can approve for {stranded.name_of(each)}. {why}", url, "Put it right")
 
 
 def _for_administrators() -> Iterator[Banner]:

@@ -134,6 +134,15 @@ def web_address(name: str, example: str) -> str:
     return parts.geturl() if parts else ""
 
 
+def issuer() -> str:
+    address = web_address("RUNHOLD_OIDC_ISSUER", "https://login.example.com/realms/bank")
+    if address and not text("RUNHOLD_OIDC_CLIENT_ID"):
+        raise ImproperlyConfigured("RUNHOLD_OIDC_ISSUER needs RUNHOLD_OIDC_CLIENT_ID.")
+    if flag("RUNHOLD_OIDC_ONLY") and not address:
+        raise ImproperlyConfigured("RUNHOLD_OIDC_ONLY needs RUNHOLD_OIDC_ISSUER.")
+    return address
+
+
 def base_url() -> SplitResult:
     example = "https://runhold.example.com or https://example.com/ops"
     parts = url("RUNHOLD_BASE_URL", ["http", "https"], example) or _last_served_at()

@@ -15,7 +15,8 @@ from checkpoints import liveness
 from checkpoints.common import clock
 from checkpoints.common.errors import Refusal
 from checkpoints.common.responses import problem
-from checkpoints.models import Event, Pulse, Run, Status
+from checkpoints.models import Agent, Event, Pulse, Run, Status
+from checkpoints.selectors import stats
 from notifications.models import Channel, Delivery
 
 
@@ -33,6 +34,13 @@ class Register:
         yield Gauge("runhold_outbox_depth", "Events and deliveries that are still owed.", depth)
         deliveries = Delivery.objects.all()
         yield _by_status("runhold_deliveries", "Deliveries.", deliveries, Delivery.Status.values)
+        times = stats.decision_times(Agent.objects.all())
+        for name in ("median", "slowest"):
+            about = f"The {name} time from a stop to a decision, in {stats.CHART_DAYS} days."
+            gauge = Gauge(f"runhold_decision_{name}_seconds", about, labels=["agent"])
+            for each in times:
+                gauge.add_metric([each.agent], getattr(each, name))
+            yield gauge
         dead = Channel.objects.exclude(dead_because="").count()
         yield Gauge("runhold_dead_channels", "Channels that Runhold has switched off.", dead)
 

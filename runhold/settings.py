@@ -31,6 +31,12 @@ RUNHOLD_RATE_LIMIT = config.number("RUNHOLD_RATE_LIMIT", 500)
 RUNHOLD_METRICS_TOKEN = config.text("RUNHOLD_METRICS_TOKEN")
 RUNHOLD_PING_URL = config.ping_url()
 RUNHOLD_REQUIRE_OTP = config.flag("RUNHOLD_REQUIRE_OTP")
+RUNHOLD_RECENT_SIGN_IN = config.number("RUNHOLD_RECENT_SIGN_IN", 0, least=0)
+RUNHOLD_OIDC_ISSUER = config.issuer()
+RUNHOLD_OIDC_CLIENT_ID = config.text("RUNHOLD_OIDC_CLIENT_ID")
+RUNHOLD_OIDC_CLIENT_SECRET = config.text("RUNHOLD_OIDC_CLIENT_SECRET")
+RUNHOLD_OIDC_GROUPS_CLAIM = config.text("RUNHOLD_OIDC_GROUPS_CLAIM", "groups")
+RUNHOLD_PASSWORDS = not config.flag("RUNHOLD_OIDC_ONLY")
 REDIS_URL = config.redis_url()
 
 # The site
@@ -126,6 +132,7 @@ SESSION_COOKIE_AGE = 12 * 3600
 
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
+    "runhold.accounts.passwords.UnlessSwitchedOff",
     "django.contrib.auth.backends.ModelBackend",
 ]
 AUTH_PASSWORD_VALIDATORS = [

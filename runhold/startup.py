@@ -1,7 +1,7 @@
 """Makes the database ready, and checks that this code and this secret key belong with it."""
 
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from checkpoints.history.installation import record
 from checkpoints.models import Installation
 from notifications.models import Channel
 from runhold import __version__
+from runhold.accounts import key_cipher
+from runhold.models import Authenticator
 
 _ADVISORY_LOCK = int.from_bytes(b"runhold")
 
@@ -32,6 +34,7 @@ def prepare() -> None:
         installation, _ = Installation.objects.get_or_create(defaults={"key_id": ours})
         if installation.key_id != ours:
             _adopt(ours)
+        _encrypt(Authenticator.objects.exclude(key__startswith=key_cipher.PREFIX))
 
 
 def check_key() -> None:
@@ -101,4 +104,10 @@ def _adopt(key_id: str) -> None:
     Installation.objects.update(key_id=key_id)
     for channel in Channel.objects.all():
         channel.save(update_fields=["target", "secret", "old_secret"])
+    _encrypt(Authenticator.objects.all())
     record("key.rotated", key_id=key_id)
+
+
+def _encrypt(authenticators: Iterable[Authenticator]) -> None:
+    for device in authenticators:
+        Authenticator.objects.filter(pk=device.pk).update(key=key_cipher.encrypt(device.bin_key))

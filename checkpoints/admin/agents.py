@@ -5,12 +5,12 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from checkpoints.admin import connect, trial
-from checkpoints.admin.pages import route
+from checkpoints.admin import audit, connect, trial
+from checkpoints.admin.pages import page, route
 from checkpoints.common import presses
 from checkpoints.credentials import tokens
 from checkpoints.models import Agent, Rule
@@ -138,6 +138,15 @@ class AgentAdmin(admin.ModelAdmin[Agent]):
             return super().add_view(request, form_url, context)
         with presses.one_at_a_time(request):
             return connect.repeated(request) or super().add_view(request, form_url, context)
+
+    def history_view(
+        self, request: HttpRequest, object_id: str, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        """From the sealed chain. Django's own log loses a person's edits with their account."""
+        if (agent := self.get_object(request, object_id)) is None:
+            raise Http404
+        changes = [(event, audit.sentence(event)) for event in audit.of_agent(agent)]
+        return page(request, "agents/history", title=f"History of {agent}", changes=changes)
 
     def response_add(
         self, request: HttpRequest, obj: Agent, post_url_continue: str | None = None

@@ -1,13 +1,16 @@
 """The installation's own history, for auditors."""
 
+import json
+
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
 from checkpoints.admin import values
 from checkpoints.admin.pages import ReadOnly, time_column
-from checkpoints.common.text import cut
-from checkpoints.models import Event
+from checkpoints.common.text import cut, storable
+from checkpoints.models import Agent, Event
 
 
 @admin.register(Event)
@@ -25,10 +28,46 @@ class EventAdmin(ReadOnly, admin.ModelAdmin[Event]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
         return super().get_queryset(request).filter(run=None)
 
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Event], search_term: str
+    ) -> tuple[QuerySet[Event], bool]:
+        for word in storable(search_term).split()[:10]:
+            found = Q(actor__icontains=word) | Q(type__icontains=word)
+            # Events are stored as JSON, which escapes each accented letter by its own case.
+            for spelling in {word, word.lower(), word.title()}:
+                found |= Q(data__icontains=json.dumps(spelling)[1:-1])
+            queryset = queryset.filter(found)
+        return queryset, False
+
     def what(self, event: Event) -> str:
-        changes = event.details.get("changes", {})
-        told = "; ".join(f"{field} {_told(change)}" for field, change in changes.items())
-        return values.visible(cut(": ".join(filter(None, [event.details.get("name"), told])), 400))
+        return values.visible(cut(sentence(event), 400))
+
+
+def of_agent(agent: Agent) -> list[Event]:
+    """Newest first. These outlive the accounts of those who made them."""
+    kinds = (
+        Q(type__startswith="agent.") | Q(type__startswith="rule.") | Q(type__startswith="token.")
+    )
+    own, found = {("agent", agent.pk)}, []
+    for event in Event.objects.filter(kinds, run=None).order_by("seq").iterator():
+        details = event.details
+        subject = (event.type.partition(".")[0], details.get("id"))
+        if details.get("changes", {}).get("agent", {}).get("now") == agent.pk:
+            own.add(subject)
+        # Release 0.1.0 recorded a change of approvers under the agent's name alone.
+        if subject in own or (subject[1] is None and details["name"] == agent.name):
+            found.append(event)
+    return found[::-1]
+
+
+def sentence(event: Event) -> str:
+    changes = event.details.get("changes", {}) | event.details.get("names", {})
+    if "owner" in changes and "names" not in event.details:
+        # Release 0.1.0 recorded only the ids.
+        people = User.objects.in_bulk(filter(None, changes["owner"].values()))
+        changes["owner"] = {k: pk and str(people.get(pk, pk)) for k, pk in changes["owner"].items()}
+    told = "; ".join(f"{field} {_told(change)}" for field, change in changes.items())
+    return ": ".join(filter(None, [event.details.get("name"), told]))
 
 
 def _told(change: str | dict[str, object]) -> str:

@@ -27,6 +27,8 @@ def sentence(event: Event) -> str:
             return f"The agent asked {listed([named(each['text']) for each in data['questions']])}."
         case "question.answered":
             return f"The agent was given the answers: {brief(data['answers'])}."
+        case "run.widened":
+            return "An administrator gave the run to its agent's whole policy."
         case "decision.made":
             comment = f", saying {named(data['comment'])}" if data["comment"] else ""
             return f"{data['name']} {sentences.DID[data['decision']]}{comment}."

@@ -11,7 +11,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
-from django.views.decorators.http import require_http_methods
+from django.views.decorators.http import require_http_methods, require_POST
 
 from checkpoints.admin import trial
 from checkpoints.admin.choices_form import ChoicesForm
@@ -28,7 +28,7 @@ from checkpoints.rules.choices import Choices
 from checkpoints.selectors import standing, visibility
 from checkpoints.selectors.queue import waiting_for
 from checkpoints.selectors.seen import Seen
-from checkpoints.transitions import approval, decisions, reminders
+from checkpoints.transitions import approval, decisions, policies, reminders
 from checkpoints.transitions.decisions import AlreadyDecided, Review
 
 Kind = Decision.Kind
@@ -121,6 +121,16 @@ def snooze(request: HttpRequest, run: Run) -> HttpResponse:
     return redirect("admin:checkpoints_run_review", run.id)
 
 
+@require_POST
+@about_a_run
+def widen(request: HttpRequest, run: Run) -> HttpResponse:
+    if policies.widen(visibility.person_of(request), run.id):
+        messages.success(request, "Anyone whom the agent's policy names may now decide.")
+    else:
+        messages.info(request, "Nothing was changed.")
+    return redirect("admin:checkpoints_run_review", run.id)
+
+
 def form_digest(request: HttpRequest) -> str:
     return keys.digest(*(item for item in sorted(request.POST.items()) if "csrf" not in item[0]))
 
@@ -204,6 +214,7 @@ def _show(
         ledger=Ledger(run.id, shown.seen, form, shown.tally.latest if form is None else None),
         can=can,
         snoozes=SNOOZES,
+        can_widen=person.is_superuser and policies.can_widen(run),
         agent_got=trial.what_the_agent_got(run),
         error=error,
         comment=storable((entered or {}).get("comment", comment)),

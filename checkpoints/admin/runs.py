@@ -1,6 +1,7 @@
 """The register: every run that a person may see. Nothing in it can be edited."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
@@ -12,26 +13,29 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from checkpoints.admin import bulk, record, reschedule, review, values
+from checkpoints.admin import bulk, export, listing, record, reschedule, review, values
 from checkpoints.admin.listing import AgeFilter, AgentFilter, CappedPaginator, DoubtFilter
 from checkpoints.admin.pages import ReadOnly, route, time_column
 from checkpoints.common.text import cut
-from checkpoints.models import Rule, Run
+from checkpoints.models import Rule, Run, Status
 from checkpoints.rules import policy
 from checkpoints.selectors import search, visibility
 from checkpoints.selectors.queue import IN_DOUBT
+
+IN_THE_FORM = ["status__exact", "agent", "from", "until", "label"]
+TYPED_FILTERS = [listing.FromFilter, listing.UntilFilter, listing.LabelFilter]
 
 
 @admin.register(Run)
 class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
     list_display = ["run", "standing", "agent", "reason", "started", "saved"]
     list_display_links = None
-    list_filter = ["status", DoubtFilter, AgentFilter, "reason", AgeFilter]
+    list_filter = ["status", DoubtFilter, AgentFilter, "reason", AgeFilter, *TYPED_FILTERS]
     change_list_template = "admin/register/list.html"
     paginator = CappedPaginator
     actions = ["reject"]
     search_fields = ["key"]
-    search_help_text = "Words in a run's key, goal or note."
+    search_help_text = "A key, an id, a payment's reference, a name, or any words that a run holds."
     list_per_page = 50
     list_select_related = ()
     show_full_result_count = False
@@ -60,8 +64,19 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             "doubt",
             "agent",
             "days",
+            *(typed.parameter_name for typed in TYPED_FILTERS),
         )
         return ours and value.isprintable()
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        # A form sends its blank fields too, and Django would look for blank values.
+        filled = [(name, v) for name, given in request.GET.lists() for v in given if v]
+        if request.method == "GET" and "" in (request.GET.get(name) for name in IN_THE_FORM):
+            return redirect(f"{request.path}?{urlencode(filled)}")
+        agents = visibility.agents_seen_by(visibility.person_of(request))
+        return super().changelist_view(request, {"statuses": Status.choices, "agents": agents})
 
     def response_action(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -82,6 +97,8 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             ("reject/", bulk.reject, "reject"),
             ("<uuid:object_id>/change/", _to_review, "change"),
             ("<uuid:run_id>/review/", review.review, "review"),
+            ("<uuid:run_id>/widen/", review.widen, "widen"),
+            ("export.xlsx", self.export, "export_xlsx"),
             ("<uuid:run_id>/snooze/", review.snooze, "snooze"),
             ("<uuid:run_id>/not-before/", reschedule.reschedule, "reschedule"),
             ("<uuid:run_id>/history/", record.history, "history"),
@@ -100,7 +117,8 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
 
     def export(self, request: HttpRequest) -> HttpResponseBase:
         try:
-            return bulk.as_csv(self.get_changelist_instance(request).queryset)
+            write = export.as_xlsx if request.path.endswith(".xlsx") else export.as_csv
+            return write(self.get_changelist_instance(request).queryset)
         except IncorrectLookupParameters:
             raise BadRequest from None
 
@@ -119,7 +137,7 @@ class RunAdmin(ReadOnly, admin.ModelAdmin[Run]):
             '<a href="{}">{}</a><span class="goal">{}</span>',
             reverse("admin:checkpoints_run_review", args=[run.id]),
             values.visible(cut(str(run), 60, "…")),
-            values.visible(cut(run.goal, 120, "…")),
+            values.visible(" · ".join([cut(run.goal, 120, "…"), *run.labels[:5]])),
         )
 
     @admin.display(description="Status")

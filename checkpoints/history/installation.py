@@ -36,6 +36,7 @@ def watch(
     """Record every save and deletion of a model. Of `secrets`, only that they changed."""
     hidden = list(secrets)
     columns = [*fields, *hidden]
+    related = [name for name in columns if model._meta.get_field(name).is_relation]
 
     def stored(pk: object) -> dict[str, Any]:
         return model._default_manager.filter(pk=pk).values(*columns).first() or {}
@@ -52,7 +53,11 @@ def watch(
         }
         if changes:
             verb = "added" if created else "changed"
-            record(f"{noun}.{verb}", id=instance.pk, name=str(instance), changes=changes)
+            names = {
+                name: _named(model, name, changes[name]) for name in related if name in changes
+            }
+            about = {"id": instance.pk, "name": str(instance), "changes": changes}
+            record(f"{noun}.{verb}", **about, **({"names": names} if names else {}))
 
     def after_delete(instance: Any, **kwargs: Any) -> None:
         record(f"{noun}.deleted", id=instance.pk, name=str(instance))
@@ -65,6 +70,13 @@ def watch(
         _watch_link(model, noun, link)
 
 
+def _named(model: type[Model], field: str, ids: Any) -> dict[str, str | None]:
+    """An id means nothing to a reader, least of all once its row is deleted."""
+    other: Any = model._meta.get_field(field).related_model
+    rows = other._default_manager.in_bulk(filter(None, ids.values()))
+    return {when: str(rows[pk]) if pk in rows else None for when, pk in ids.items()}
+
+
 def _watch_link(owner: type[Model], noun: str, link: str) -> None:
     verbs = {"post_add": "added", "post_remove": "removed", "post_clear": "cleared"}
 
@@ -75,6 +87,9 @@ def _watch_link(owner: type[Model], noun: str, link: str) -> None:
         ends = [[str(instance)], sorted(map(str, others))]
         owners, members = reversed(ends) if kwargs["reverse"] else ends
         change = {link: {verbs[action]: members}}
-        record(f"{noun}.changed", name=", ".join(owners) or f"every {noun}", changes=change)
+        which = {} if kwargs["reverse"] else {"id": instance.pk}
+        record(
+            f"{noun}.changed", **which, name=", ".join(owners) or f"every {noun}", changes=change
+        )
 
     signals.m2m_changed.connect(changed, getattr(owner, link).through, weak=False)

@@ -24,6 +24,7 @@ from checkpoints.models import (
     Status,
     Tombstone,
 )
+from checkpoints.models.history import DECISION_MADE
 
 
 class Broken(Exception):
@@ -129,7 +130,7 @@ class _Sealed:
         self.effects: dict[str, str] = {}
         self.questions: list[Any] = []
         self.answers: dict[str, Any] = {}
-        self.row: dict[str, Any] = {"set_aside": [], "detail": ""}
+        self.row: dict[str, Any] = {"set_aside": [], "detail": "", "is_widened": False}
         self.row |= dict.fromkeys(["reason", "not_before", "resume_from"])
         self._chosen_checkpoint: int | None = None
 
@@ -148,7 +149,7 @@ class _Sealed:
             self.start = data["digest"]
         elif event.type == "checkpoint.saved":
             self.checkpoints[data["seq"]] = data["digest"]
-        elif event.type == "decision.made":
+        elif event.type == DECISION_MADE:
             self.decisions.append(data["digest"])
             self._chosen_checkpoint = data["resume_from"]
         elif event.type == EventType.APPROVED:
@@ -158,6 +159,8 @@ class _Sealed:
         elif event.type == "question.answered":
             self.questions = []
             self.answers |= exact_json.loads(event.data)["answers"]
+        elif event.type == "run.widened":
+            self.row["is_widened"] = True
         elif event.type == "run.rescheduled":
             self.row["not_before"] = _moment(data["to"])
         elif event.type == EventType.COMPLETED:

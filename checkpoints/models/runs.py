@@ -53,6 +53,8 @@ class Run(models.Model):
     is_trial = models.BooleanField(default=False)
     # The run's own narrowing of the policy. Ids, because a username can pass to someone else.
     approver_ids = models.JSONField(null=True)
+    # An administrator set `approver_ids` aside, because too few of those people were left.
+    is_widened = models.BooleanField(default=False, db_default=False)
     own_idle_timeout = models.PositiveIntegerField(null=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.RUNNING)

@@ -50,6 +50,13 @@ class Policy:
                 return f"{each.rule}, but that group has {len(each.members)} who can sign in."
         return None
 
+    def without(self, leavers: Sequence[User]) -> "Policy":
+        def staying(people: People) -> People:
+            return tuple(person for person in people if person not in leavers)
+
+        rules = tuple(replace(each, members=staying(each.members)) for each in self.requirements)
+        return Policy(staying(self.people), self.quorum, rules)
+
     def require_reachable(self) -> None:
         if self.shortfall:
             cure = "Nobody could ever resume a run: name more people, or lower the quorum."
@@ -116,7 +123,7 @@ def of_runs(runs: Sequence[Run], choices: Choices | None = None) -> list[Policy]
 
 def _for_run(of_agent: Policy, run: Run, proposals: list[Effect], choices: Choices) -> Policy:
     people = set(of_agent.people)
-    if run.approver_ids is not None:
+    if run.approver_ids is not None and not run.is_widened:
         people = {person for person in people if person.pk in run.approver_ids}
     allowed = [effect for effect in proposals if choices.allows(effect.name)]
     needed = []
@@ -155,6 +162,7 @@ def runs_naming(person: User) -> Q:
     """`of_run` turned round, in SQL, for runs that are held."""
     # The list of ids is JSON, and its text is all that both databases can search.
     not_left_out = Q(approver_ids__isnull=True) | Q(approver_ids__regex=rf"\D{person.pk}\D")
+    not_left_out |= Q(is_widened=True)
     by_agent = not_left_out & Q(agent__in=agents_naming(person).values("pk"))
     return by_agent | Q(id__in=runs_named_by_rules(person))
 

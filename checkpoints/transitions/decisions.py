@@ -13,6 +13,7 @@ from checkpoints.common import exact_json, keys
 from checkpoints.common.errors import DecisionRefused
 from checkpoints.common.text import listed, quoted
 from checkpoints.models import Decision, Effect, EventType, Reason, Run, Status
+from checkpoints.models.history import DECISION_MADE
 from checkpoints.rules import policy, progress, quorum
 from checkpoints.rules.choices import Choices
 from checkpoints.selectors.seen import Seen, stop_detail
@@ -137,7 +138,7 @@ def deciding(review: Review, kind: Kind) -> Iterator[tuple[Change, Decision]]:
 def record(change: Change, decision: Decision) -> None:
     decision.save()
     change.record(
-        "decision.made",
+        DECISION_MADE,
         decision=decision.kind,
         name=decision.name,
         comment=decision.comment,

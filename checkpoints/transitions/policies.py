@@ -1,13 +1,16 @@
 """What a changed policy does to the runs that wait under it, and a timeout to those that run."""
 
+from uuid import UUID
+
+from django.contrib.auth.models import User
 from django.db import transaction
 
 from checkpoints.common import clock, keys
 from checkpoints.history import installation
-from checkpoints.models import Agent, Run, Status
+from checkpoints.models import Agent, EventType, Run, Status
 from checkpoints.rules import policy, quorum
 from checkpoints.transitions import states
-from checkpoints.transitions.change import RUNHOLD, Change, commit, locked
+from checkpoints.transitions.change import RUNHOLD, Change, changing, commit, locked
 
 BATCH = 100
 
@@ -20,6 +23,24 @@ def apply_changes() -> None:
     if changed := [agent for agent in agents if agent.policy_digest != digests[agent.pk]]:
         _apply(changed, digests)
     _apply_timeouts(agents)
+
+
+def can_widen(run: Run) -> bool:
+    is_narrowed = run.approver_ids is not None and not run.is_widened
+    return is_narrowed and run.status == Status.STOPPED and bool(policy.of_run(run).shortfall)
+
+
+def widen(administrator: User, run_id: UUID) -> bool:
+    """Give a run whose own approvers have left to its agent's whole policy."""
+    with changing(run_id, f"person:{administrator.username}") as change:
+        if not (administrator.is_superuser and can_widen(change.run)):
+            return False
+        change.run.is_widened = True
+        change.revise()
+        change.record("run.widened", name=policy.name_of(administrator))
+        why = "Its own approvers have left, so anyone whom the agent's policy names may decide."
+        change.record(EventType.REMINDER, why=why)
+        return True
 
 
 def _digest(agent: Agent, its_policy: policy.Policy) -> str:

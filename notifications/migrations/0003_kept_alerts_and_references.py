@@ -4,20 +4,31 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('notifications', '0002_database_clock'),
+        ("notifications", "0002_database_clock"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='delivery',
-            name='reference',
-            field=models.TextField(db_default='', default=''),
+            model_name="delivery",
+            name="reference",
+            field=models.TextField(db_default="", default=""),
         ),
         migrations.AlterField(
-            model_name='delivery',
-            name='status',
-            field=models.CharField(choices=[('pending', 'Pending'), ('sent', 'Sent'), ('failed', 'Failed'), ('dropped', 'Dropped: the run moved on'), ('printed', 'Printed, not sent'), ('kept', 'Kept: the channel is off'), ('discarded', 'Discarded')], default='pending', max_length=10),
+            model_name="delivery",
+            name="status",
+            field=models.CharField(
+                choices=[
+                    ("pending", "Pending"),
+                    ("sent", "Sent"),
+                    ("failed", "Failed"),
+                    ("dropped", "Dropped: the run moved on"),
+                    ("printed", "Printed, not sent"),
+                    ("kept", "Kept: the channel is off"),
+                    ("discarded", "Discarded"),
+                ],
+                default="pending",
+                max_length=10,
+            ),
         ),
     ]

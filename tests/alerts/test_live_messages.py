@@ -35,7 +35,7 @@ def test_one_message_follows_a_stop_to_its_end(slack, worker, approver, second, 
 
     second.approve(worker), settle()
     assert "Approved by Dana Example" in slack.texts[0]
-    resumed = worker.claim()
+    resumed = worker.successor()
     settle()
     assert "(since resumed)" in slack.texts[0]
     ok(resumed.complete()), settle()
@@ -53,7 +53,7 @@ def test_each_stop_has_its_own_message_and_a_deleted_one_is_replaced(
     assert ["since rejected" in text for text in slack.texts] == [True, False]
     slack.errors = ["message_not_found"]
     approver.approve(worker), settle()
-    worker.claim(), settle()
+    worker.successor(), settle()
     assert "since resumed" in slack.texts[2]
 
 
