@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run demo test lint drill bench
+.PHONY: run demo test test-tools coverage lint drill bench
 
 run: $(VENV)/.run
 	@exec $(BIN)/runhold serve --port $(PORT)
@@ -13,8 +13,19 @@ demo: $(VENV)/.run
 	@exec $(BIN)/runhold demo --port $(PORT)
 
 # ARGS goes to pytest, as in: TEST_DATABASE=postgres make test ARGS="-k races"
+# There are more workers than cores, because many tests wait for a real timeout.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 5 $(ARGS)
+
+# Installs the real n8n and Claude Code from npm, the first time.
+test-tools: $(VENV)/.dev
+	$(BIN)/pytest tests/tools $(ARGS)
+
+coverage: $(VENV)/.dev
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest --numprocesses 3 --ignore tests/stories --ignore tests/releases $(ARGS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 drill: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.drill $(ARGS)
@@ -28,6 +39,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd client && $$(cd .. && $(BIN)/python -m tests.support.frameworks) -m mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/runhold makemigrations --check --dry-run
 

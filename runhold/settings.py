@@ -1,4 +1,4 @@
-"""Django's settings, from the environment. docs/settings.md lists every variable."""
+"""Django's settings, from the environment. docs/reference/settings.md lists every variable."""
 
 from datetime import timedelta
 from pathlib import Path

@@ -31,6 +31,12 @@ def pytest_runtest_makereport():
     return report
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that mostly wait for real processes start first, so that no core idles at the end."""
+    slow = ["test_drill.py", "test_promises.py", "test_releases.py", "test_production.py"]
+    items.sort(key=lambda item: (item.path.name not in slow, item.path.parent.name != "stories"))
+
+
 # Databases and other servers
 
 

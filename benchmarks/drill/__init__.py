@@ -1,1 +1,1 @@
-"""The fault drill: real agents and a real server, killed at random. See docs/drill.md."""
+"""The fault drill: real agents and a real server, killed at random. See docs/reference/drill.md."""

@@ -1,4 +1,4 @@
-"""Where the reader puts each passage of a labelled note. docs/notes.md gives the labels' form."""
+"""Where the reader puts each passage of a labelled note. See docs/reference/notes.md."""
 
 import re
 from collections.abc import Iterator

@@ -48,7 +48,8 @@ def of_agent(agent: Agent) -> list[Event]:
     kinds = (
         Q(type__startswith="agent.") | Q(type__startswith="rule.") | Q(type__startswith="token.")
     )
-    own, found = {("agent", agent.pk)}, []
+    own: set[tuple[str, int | None]] = {("agent", agent.pk)}
+    found = []
     for event in Event.objects.filter(kinds, run=None).order_by("seq").iterator():
         details = event.details
         subject = (event.type.partition(".")[0], details.get("id"))

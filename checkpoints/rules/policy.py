@@ -191,3 +191,11 @@ def name_of(person: User) -> str:
 def label(person: User) -> str:
     name = person.get_full_name()
     return f"{name} ({person.username})" if name else person.username
+
+
+def administrators() -> QuerySet[User]:
+    return User.objects.filter(CAN_SIGN_IN, is_superuser=True)
+
+
+def addresses_of(people: QuerySet[User]) -> list[str]:
+    return list(people.filter(is_active=True).exclude(email="").values_list("email", flat=True))

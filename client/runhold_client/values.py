@@ -1,4 +1,4 @@
-"""The JSON form in which Python values are saved. docs/client.md states each form."""
+"""The JSON form in which Python values are saved. docs/guides/python.md states each form."""
 
 import dataclasses
 import json

@@ -3,8 +3,8 @@
 from django.db import transaction
 
 from checkpoints.common.signals import outbox_filled
+from checkpoints.rules import policy
 from checkpoints.selectors import stranded
-from notifications.delivery import routing
 from notifications.models import Channel, Delivery
 
 TITLE = "Nobody is left to approve"
@@ -24,6 +24,6 @@ def _tell_administrators() -> None:
     notice, mail = {"title": TITLE, "lines": lines}, Channel.built_in()
     latest = mail.deliveries.filter(event=None, notice__title=TITLE).first()
     if latest is None or latest.notice != notice:
-        for to in routing.administrators():
+        for to in policy.addresses_of(policy.administrators()):
             Delivery.objects.create(channel=mail, recipient=to, notice=notice)
         outbox_filled.send_robust(Delivery)

@@ -12,8 +12,9 @@ from django.db.models import QuerySet
 
 from checkpoints.common import clock
 from checkpoints.common.signals import outbox_filled
+from checkpoints.rules import policy
 from notifications import transports
-from notifications.delivery import kept, outbox, routing
+from notifications.delivery import kept, outbox
 from notifications.delivery.batching import Batch
 from notifications.models import Channel, Delivery, DeliveryAttempt
 from notifications.transports.base import Outcome, Result
@@ -170,19 +171,20 @@ def _switch_off(channel: Channel, why: str) -> None:
         ("Meanwhile", f"Its alerts are kept for {kept.DAYS} days. Runs may wait in the queue."),
     ]
     advice = dict.fromkeys(_owners(channel), "Ask an administrator to mend the channel.")
-    advice |= dict.fromkeys(routing.administrators(), "Mend it under Channels, and switch it on.")
+    mend = "Mend it under Channels, and switch it on."
+    advice |= dict.fromkeys(policy.addresses_of(policy.administrators()), mend)
     title, mail = f"Alert channel switched off: {channel}", Channel.built_in()
-    for to, what in (advice or {"": "Mend it under Channels, and switch it on."}).items():
+    for to, what in (advice or {"": mend}).items():
         notice = {"title": title, "lines": [*lines, ("What to do", what)]}
         Delivery.objects.create(channel=mail, recipient=to, notice=notice)
 
 
-def _owners(channel: Channel) -> set[str]:
+def _owners(channel: Channel) -> list[str]:
     """Of the agents that the channel served."""
-    owners = User.objects.filter(is_active=True, owned_agents__isnull=False)
+    owners = User.objects.filter(owned_agents__isnull=False)
     if channel.agent_id:
-        owners = User.objects.filter(is_active=True, owned_agents=channel.agent_id)
-    return set(owners.exclude(email="").values_list("email", flat=True))
+        owners = User.objects.filter(owned_agents=channel.agent_id)
+    return policy.addresses_of(owners)
 
 
 def _pause(channel: Channel, reports: Sequence[Report]) -> float:

@@ -6,7 +6,6 @@ from functools import cached_property
 from uuid import UUID
 
 from cryptography.fernet import InvalidToken
-from django.contrib.auth.models import User
 from django.db.models import Q
 
 from checkpoints.common import clock
@@ -125,12 +124,7 @@ class Router:
 
     @cached_property
     def administrators(self) -> list[str]:
-        return administrators()
-
-
-def administrators() -> list[str]:
-    people = User.objects.filter(policy.CAN_SIGN_IN, is_superuser=True).exclude(email="")
-    return list(people.values_list("email", flat=True))
+        return policy.addresses_of(policy.administrators())
 
 
 def _told(run_ids: list[UUID], channels: list[int]) -> dict[UUID, list[tuple[int, str]]]:
@@ -150,8 +144,7 @@ def _run(event: Event) -> Run:
 def _escalation_group(agent: Agent) -> list[str]:
     if agent.escalate_group is None:
         return []
-    members = agent.escalate_group.user_set.filter(is_active=True).exclude(email="")
-    return list(members.values_list("email", flat=True))
+    return policy.addresses_of(agent.escalate_group.user_set.all())
 
 
 def _listeners(run_ids: list[UUID | None]) -> dict[UUID, list[tuple[int | None, str]]]:

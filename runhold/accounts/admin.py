@@ -37,8 +37,7 @@ class PersonForm(UserChangeForm[User]):
 
 
 def _is_the_only_administrator(person: User) -> bool:
-    administrators = User.objects.filter(policy.CAN_SIGN_IN, is_superuser=True)
-    return list(administrators.values_list("pk", flat=True)[:2]) == [person.pk]
+    return list(policy.administrators().values_list("pk", flat=True)[:2]) == [person.pk]
 
 
 @admin.register(User)

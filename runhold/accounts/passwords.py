@@ -32,9 +32,9 @@ class UnlessSwitchedOff(BaseBackend):
 
 
 class ResetForm(PasswordResetForm):
-    def send_mail(
+    def send_mail(  # type: ignore[override]
         self, subject: str, body: str, context: Any, sender: Any, to: str, **_: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         """Django's own hides a failure."""
         title = render_to_string(subject, context).strip()
         mail.send_mail(title, render_to_string(body, context), sender, [to])

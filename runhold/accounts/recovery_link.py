@@ -18,6 +18,10 @@ class Tokens(PasswordResetTokenGenerator):
 
     key_salt = "runhold.recovery_link"
 
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
+        # Django's own leaves out the fraction of a second.
+        return f"{super()._make_hash_value(user, timestamp)}{user.last_login}"
+
 
 def url_for(person: User) -> str:
     return settings.RUNHOLD_ORIGIN + reverse(

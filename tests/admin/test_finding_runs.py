@@ -47,10 +47,10 @@ def test_the_workbook_keeps_text_and_says_who_decided(api, approver, second):
 
 
 def test_the_time_to_a_decision_is_shown_by_agent(api, approver, clock, settings):
-    for seconds in (60, 120, 3600):
+    for seconds in (60, 120, 7200):
         ok((worker := api.start()).stop())
         clock(seconds), approver.approve(worker)
-    assert "Median 2 minutes, slowest 1 hour" in approver.read("/admin/")
+    assert "Median 2 minutes, slowest 2 hours" in approver.read("/admin/")
     settings.RUNHOLD_METRICS_TOKEN = "secret"
     metrics = Client().get("/metrics", headers={"Authorization": "Bearer secret"}).text
     assert 'runhold_decision_median_seconds{agent="disputes"} 12' in metrics

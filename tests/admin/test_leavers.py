@@ -18,7 +18,7 @@ def deactivate(person):
 
 
 def test_a_run_whose_one_approver_leaves_is_put_right(
-    agent, api, approver, people, administrator, smtp
+    agent, api, approver, people, administrator, smtp, clock
 ):
     agent.approvers.add((sam := people("sam")).user)
     worker = api.start(key="order-7", approvers=["dana"])
@@ -26,7 +26,7 @@ def test_a_run_whose_one_approver_leaves_is_put_right(
     page = administrator.read(f"/admin/auth/user/{approver.user.pk}/change/")
     assert "Nobody could approve: the run order-7" in page
 
-    deactivate(approver), people("eve"), deliver()
+    deactivate(approver), people("eve"), clock(2), deliver()
     [mail] = smtp.to("root@example.com")
     assert "the run order-7" in text_of(mail)
     assert "Nobody can approve for the run order-7" in administrator.read("/admin/")

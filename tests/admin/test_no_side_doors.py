@@ -1,6 +1,7 @@
 """P1 and P2: nothing approves but a named person's POST of the review form."""
 
 import html
+import json
 import re
 
 import pytest
@@ -10,6 +11,7 @@ from django.urls import URLResolver, get_resolver
 from checkpoints.credentials import tokens
 from checkpoints.models import Checkpoint, Decision, Event, Run, Token
 from notifications import transports
+from tests.support import vendors
 from tests.support.alerts import add_channel, deliver
 from tests.support.doors import Person, ok, refused
 from tests.support.receivers import text_of
@@ -28,13 +30,19 @@ def filled(route, values):
     )
 
 
-def test_no_route_and_no_link_approves(agent, worker, approver, administrator, receiver, smtp):
+def test_no_route_and_no_link_approves(
+    agent, worker, approver, administrator, receiver, receivers, smtp, settings
+):
+    slack = vendors.Slack(receivers())
+    settings.RUNHOLD_SLACK_API_URL = slack.url
     for kind, _ in transports.choices():
-        add_channel(kind, "approvers" if kind == "email" else receiver.url)
+        target = {"email": "approvers", "slack_app": "C1"}.get(kind, receiver.url)
+        add_channel(kind, target, secret=vendors.BOT_TOKEN if kind == "slack_app" else "k" * 32)
     ok(worker.checkpoint("verify", state={"private": "st4te"}, result="r3sult"))
     ok(worker.stop(proposed=[{"name": "credit", "args": {"iban": "4rgs"}}]))
     deliver()
     alerts = [request.body.decode() for request in receiver.received]
+    alerts += map(json.dumps, slack.messages.values())
     alerts += [text_of(mail, kind) for mail in smtp.mail for kind in ("plain", "html")]
     assert len(alerts) == len(transports.choices()) + 1
 

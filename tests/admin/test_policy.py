@@ -168,7 +168,10 @@ def test_a_policy_change_voids_only_what_it_must(
         "move to a group": {"approver_groups": [group.pk]},
     }
     url, form = {
-        "deactivate": (f"/admin/auth/user/{dana.pk}/change/", {"username": "dana"}),
+        "deactivate": (
+            f"/admin/auth/user/{dana.pk}/change/",
+            {"username": "dana", "first_name": "Dana", "email": dana.email},
+        ),
         "delete": (f"/admin/auth/user/{dana.pk}/delete/", {"post": "yes"}),
     }.get(change) or (
         f"/admin/checkpoints/agent/{agent.pk}/change/",

@@ -16,6 +16,8 @@ from runhold_client.cli import pull
 from tests.support.services import eventually, free_port
 from tests.support.site import clean_environment
 
+pytestmark = pytest.mark.one_pass
+
 COUNTED = 'echo "$RUNHOLD_IDEMPOTENCY_KEY" >> executions'
 NOTE = "# STATE\n\n## Now\nRefund is drafted\n\n## Next\n- Send it\n"
 

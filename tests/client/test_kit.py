@@ -16,6 +16,8 @@ from tests.client.test_command import NOTE, Shell
 from tests.support.services import free_port
 from tests.support.site import REPOSITORY
 
+pytestmark = pytest.mark.one_pass
+
 PAYLOADS = {
     **{event: {} for event in ("UserPromptSubmit", "Notification", "Stop", "SessionEnd")},
     "PostToolUse": {"tool_name": "Bash", "tool_use_id": "toolu_1", "tool_response": "R1"},

@@ -8,6 +8,8 @@ import pytest
 from tests.support import frameworks
 from tests.support.site import REPOSITORY
 
+pytestmark = pytest.mark.one_pass
+
 NAMES = ["langgraph", "openai_agents", "pydantic_ai"]
 LOOK_THEN_PAY = [[["lookup", "t1"]], [["refund", "t1"]]]
 PAY = [[["refund", "t1"]]]

@@ -11,6 +11,8 @@ from tests.support import frameworks
 from tests.support.services import eventually, kill_with_children, node_packages, program
 from tests.support.site import REPOSITORY
 
+pytestmark = pytest.mark.one_pass
+
 
 class Host:
     def __init__(self, served, key, folder, flags):

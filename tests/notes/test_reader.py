@@ -10,6 +10,8 @@ from checkpoints.notes.reader import headings, read
 from checkpoints.notes.reader.synonyms import SYNONYMS
 from checkpoints.schemas import Note
 
+pytestmark = pytest.mark.one_pass
+
 
 def test_each_sample_lands_in_its_fields(sample):
     expected = json.loads(sample.with_suffix(".expect.json").read_bytes())

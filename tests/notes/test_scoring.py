@@ -5,6 +5,8 @@ import pytest
 
 from benchmarks.notes.scoring import passages_of
 
+pytestmark = pytest.mark.one_pass
+
 LABELLED = """\
 «written_at»**Date:** 2026-04-03
 

@@ -13,6 +13,8 @@ from checkpoints.notes.reader.draft import FIELDS, LISTS
 from checkpoints.schemas import Note
 from tests.notes.test_reader import PIECES
 
+pytestmark = pytest.mark.one_pass
+
 OURS = f"{OURS_BEGIN}\n\n## Runhold's record\n\n- Next: ours\n\n{OURS_END}"
 formats = pytest.mark.parametrize("format", ["state", "checkpoint", "message"])
 pieces = st.sampled_from([*PIECES, OURS, OURS_END, "<h1>", "plant", " ", "2026-01-02", "é\xa0"])

@@ -201,7 +201,7 @@ def test_our_own_failures_are_problem_documents_too(api, monkeypatch, error, sta
 def test_every_error_code_is_tested_and_documented():
     tests = Path(__file__).parents[1]
     source = "".join(path.read_text() for path in tests.rglob("test_*.py"))
-    manual = (tests.parent / "docs" / "api.md").read_text()
+    manual = (tests.parent / "docs/reference/api.md").read_text()
     for code, (status, _) in CODES.items():
         assert re.search(rf'{status},\s+"{code}"', source), code
         assert f"`{code}`" in manual, code

@@ -8,6 +8,8 @@ from redis import Redis
 
 from runhold.celery import app
 
+pytestmark = pytest.mark.one_pass
+
 QUEUE = "runhold"
 
 

@@ -15,6 +15,8 @@ from runhold import config
 from tests.support.services import Postgres, eventually, free_port, is_listening, program
 from tests.support.site import REPOSITORY
 
+pytestmark = pytest.mark.one_pass
+
 
 @pytest.fixture(scope="module")
 def tls_postgres(certificate):

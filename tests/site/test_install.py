@@ -83,6 +83,7 @@ def environments(request, tmp_path_factory):
         yield folder
 
 
+@pytest.mark.one_pass
 def test_the_installed_client_needs_only_requests(environments, tmp_path):
     [packages] = environments.glob("client/lib/*/site-packages")
     assert (packages / "runhold_client" / "py.typed").exists()

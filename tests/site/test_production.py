@@ -15,6 +15,7 @@ from tests.support.services import Postgres, eventually, free_port, is_listening
 from tests.support.site import PASSWORD, REPOSITORY, Approver, Site
 
 
+@pytest.mark.one_pass
 def test_many_processes_ride_out_redis_and_postgresql_outages(tmp_path, redis, receiver):
     with ExitStack() as cleanup:
         postgres = cleanup.enter_context(closing(Postgres()))
@@ -61,6 +62,7 @@ def test_many_processes_ride_out_redis_and_postgresql_outages(tmp_path, redis, r
 
 
 @pytest.mark.parametrize("upstream_path", ["", "/"], ids=["path kept", "path stripped"])
+@pytest.mark.one_pass
 def test_behind_nginx_with_tls_under_a_path(site, certificate, receiver, tmp_path, upstream_path):
     nginx, port = program("nginx"), free_port()
     base = site.environment["RUNHOLD_BASE_URL"] = f"https://127.0.0.1:{port}/ops"
@@ -109,6 +111,7 @@ def test_behind_nginx_with_tls_under_a_path(site, certificate, receiver, tmp_pat
     assert site.run("check", "--deploy", "--fail-level", "WARNING").returncode == 0
 
 
+@pytest.mark.one_pass
 def test_slow_and_broken_uploads_tie_up_nothing(site):
     site.add_user("dana")
     site.add_agent("disputes", "--owner", "dana")
@@ -128,6 +131,7 @@ def test_slow_and_broken_uploads_tie_up_nothing(site):
     assert "Traceback" not in site.log
 
 
+@pytest.mark.one_pass
 def test_a_write_that_waits_for_sqlite_is_overtaken(sites, tmp_path):
     with closing(sites.on_sqlite(tmp_path)) as site, ThreadPoolExecutor() as pool:
         site.add_user("dana")
@@ -141,6 +145,7 @@ def test_a_write_that_waits_for_sqlite_is_overtaken(sites, tmp_path):
         assert write.result().status_code == 201
 
 
+@pytest.mark.one_pass
 def test_a_live_backup_restores(sites, tmp_path):
     site, restored = sites.on_sqlite(tmp_path / "live"), sites.on_sqlite(tmp_path / "restored")
     with closing(site), closing(restored):
@@ -190,6 +195,7 @@ def test_a_live_backup_restores(sites, tmp_path):
         ("RUNHOLD_DATA_DIR", "/dev/null/data"),
     ],
 )
+@pytest.mark.one_pass
 def test_a_bad_setting_stops_the_start_with_its_cure(tmp_path, name, value):
     site = Site(tmp_path)
     failed = site.run("serve", "--port", site.port, check=False, **{name: value})
@@ -202,6 +208,6 @@ def test_every_setting_is_documented():
         (REPOSITORY / "runhold" / name).read_text() for name in ("settings.py", "config.py")
     )
     names = set(re.findall(r'\("((?:RUNHOLD|EMAIL|DATABASE|REDIS)_\w+)"', source))
-    manual = (REPOSITORY / "docs" / "settings.md").read_text()
+    manual = (REPOSITORY / "docs/reference/settings.md").read_text()
     assert len(names) > 15
     assert [name for name in names if f"| `{name}`" not in manual] == []

@@ -11,6 +11,8 @@ import pytest
 from runhold.serve import scheduler as scheduling
 from runhold.serve.hearing import UNUSED, WebPulse
 
+pytestmark = pytest.mark.one_pass
+
 CHECKPOINT, HEARTBEAT = "/api/v1/runs/1/checkpoints", "/api/v1/runs/1/heartbeat"
 NOTE_BYTES = 300_000
 

@@ -37,6 +37,7 @@ def test_a_first_start_makes_an_administrator_and_tells_once(new_site):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.one_pass
 def test_no_child_outlives_the_server(site, ending):
     server = site.serve()
     children = psutil.Process(server.pid).children(recursive=True)
@@ -81,6 +82,7 @@ def test_bodies_without_a_length_are_read_and_bounded(site):
         assert b" 413 " in raw.recv(100)
 
 
+@pytest.mark.one_pass
 def test_a_busy_port_is_named(site):
     with socket.create_server(("127.0.0.1", site.port)):
         failed = site.run("serve", "--port", site.port, check=False)

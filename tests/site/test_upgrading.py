@@ -29,6 +29,7 @@ def old_site(tmp_path):
     return site
 
 
+@pytest.mark.one_pass
 def test_a_backup_copies_what_is_there_and_changes_nothing(old_site, tmp_path):
     live = old_site.folder / "data"
     with closing(sqlite3.connect(live / "runhold.sqlite3")) as database:
@@ -52,12 +53,14 @@ def test_an_old_key_is_read_whole_and_its_words_are_not_keys(monkeypatch, keys, 
     assert min(map(len, config.old_secret_keys())) >= config.SHORTEST_KEY
 
 
+@pytest.mark.one_pass
 def test_a_backup_with_the_wrong_key_is_refused(old_site, tmp_path):
     failed = old_site.run("backup", tmp_path / "copy", check=False, RUNHOLD_SECRET_KEY=NEW_KEY)
     assert "another secret key" in failed.stderr
     assert not (tmp_path / "copy").exists()
 
 
+@pytest.mark.one_pass
 def test_a_mistyped_data_folder_is_not_backed_up_as_an_empty_installation(tmp_path):
     failed = Site(tmp_path / "site").run("backup", tmp_path / "copy", check=False)
     assert (failed.returncode, "RUNHOLD_DATA_DIR" in failed.stderr) == (1, True)

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from standardwebhooks import Webhook
 
 from tests.support.receivers import text_of
@@ -55,6 +56,7 @@ def test_an_agent_dies_and_a_person_resumes_it(site, smtp, receivers, browser):
     assert [len(slack.received), len(webhook.received), len(smtp.mail)] == [1, 1, 1]
 
 
+@pytest.mark.one_pass
 def test_the_demo_plays_to_its_end_and_touches_no_real_data(tmp_path):
     port, output = free_port(), tmp_path / "output"
     real = {"RUNHOLD_DATA_DIR": str(tmp_path / "real"), "DATABASE_URL": "not even valid"}

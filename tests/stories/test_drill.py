@@ -19,11 +19,13 @@ def test_every_promise_holds_through_each_kind_of_fault(tmp_path, stack):
     ("guard", "violation"),
     [("approval", "resumes without an approval"), ("outbox", "stops unannounced")],
 )
+@pytest.mark.one_pass
 def test_the_drill_sees_a_broken_promise_when_its_guard_is_cut(tmp_path, guard, violation):
     report = drill(tmp_path, "sqlite", 3, 1, seed=1, without=guard, deck=["kill beat"])
     assert report.violations[violation], str(report)
 
 
+@pytest.mark.one_pass
 def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path):
     report = drill(tmp_path, "sqlite", 5, 1, seed=1, without="ledger", deck=["kill beat"])
     assert not report.passed
@@ -36,12 +38,14 @@ def test_the_drill_sees_a_second_payment_when_the_ledger_is_off(tmp_path):
     assert "kill web" in report.missing
 
 
+@pytest.mark.one_pass
 def test_the_drill_sees_live_runs_stopped_when_an_outage_gives_no_fresh_timeout(tmp_path):
-    report = drill(tmp_path, "sqlite", 8, 1, seed=5, without="grace", deck=["long outage of web"])
+    report = drill(tmp_path, "sqlite", 8, 1, seed=5, without="grace", deck=["long outage of serve"])
     assert report.violations["live runs stopped"], str(report)
 
 
 @pytest.mark.parametrize("guard", guards.GUARDS)
+@pytest.mark.one_pass
 def test_each_guard_can_still_be_cut(tmp_path, guard):
     file = guards.GUARDS[guard].file
     cut = (guards.copy_without(guard, tmp_path) / file).read_text()

@@ -12,6 +12,8 @@ import pytest
 from tests.support.services import eventually, program
 from tests.support.site import Approver
 
+pytestmark = pytest.mark.one_pass
+
 
 @pytest.fixture
 def disk(tmp_path):

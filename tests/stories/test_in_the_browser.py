@@ -6,7 +6,7 @@ from tests.support.site import PASSWORD
 
 MARKUP = "<img src=x onerror=alert(1)><b id=injected>&amp;</b>{{7*7}}"
 PHONE, DESKTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
-pytestmark = pytest.mark.xdist_group("desk")
+pytestmark = [pytest.mark.xdist_group("desk"), pytest.mark.one_pass]
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,8 @@ import requests
 from tests.support.services import eventually, free_port, node_packages, program
 from tests.support.site import REPOSITORY, Approver, clean_environment
 
+pytestmark = pytest.mark.one_pass
+
 FOLDER = REPOSITORY / "integrations" / "node-red"
 
 

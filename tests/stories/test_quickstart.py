@@ -5,14 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.services import program
 from tests.support.site import REPOSITORY, Approver
+
+pytestmark = pytest.mark.one_pass
 
 
 def test_the_quickstart(new_site):
     site = new_site
     program("curl"), program("jq")
-    before, after = (REPOSITORY / "docs" / "quickstart.md").read_text().split("## 6. Approve")
+    before, after = (REPOSITORY / "docs/guides/quickstart.md").read_text().split("## 6. Approve")
     commands = ["".join(re.findall(r"(?s)```sh\n(.*?)```", text)) for text in (before, after)]
     script = "set -eo pipefail\n" + "echo; echo PAUSED; read\n".join(commands)
     (site.folder / ".venv").symlink_to(Path(sys.prefix))

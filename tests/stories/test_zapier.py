@@ -9,6 +9,8 @@ import pytest
 from tests.support.services import node_packages, program
 from tests.support.site import REPOSITORY, Approver
 
+pytestmark = pytest.mark.one_pass
+
 FOLDER = REPOSITORY / "integrations" / "zapier"
 ZAPIERS_NODE = 22
 

@@ -1,4 +1,4 @@
-"""The environment that holds the agent frameworks, and the client's source beside it."""
+"""The environment that holds the agent frameworks. Run as a module, it prints its Python."""
 
 import fcntl
 import os

@@ -44,7 +44,7 @@ class Script:
                 calls = [self._call(tool, txn) for tool, txn in turn]
                 return random.sample(calls, len(calls))
             counted -= len(turn)
-        return json.dumps(results)
+        return f"{len(results)} results" if self.get("terse") else json.dumps(results)
 
     def _call(self, tool, txn):
         args = {"input" if tool == "delegate" else "txn": txn}

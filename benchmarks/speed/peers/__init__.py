@@ -1,0 +1,1 @@
+"""Other products, measured the same way. They run in the frameworks' environment."""
