@@ -28,8 +28,8 @@ class Desk:
 
     def _work(self) -> None:
         while not self._closing.wait(0.5):
-            # Whatever a fault cuts short is still listed next time.
-            with suppress(requests.RequestException):
+            # A fault may cut a call short, or give a page with no form. The run is listed again.
+            with suppress(requests.RequestException, LookupError):
                 for run in self._unattended("stopped"):
                     decide = self._reject if run["reason"] == "effect_conflict" else self._approve
                     decide(run)

@@ -111,7 +111,7 @@ class ReviewPage:
         sentence = f"{opening} {run.agent} claim this run once, within {lifetime}, "
         sentence += f"and carry on from {self._resume_point()}"
         if seen.proposals:
-            sentence += f", doing {_names(seen.proposals)} only if you allow it above"
+            sentence += f", doing {_names(seen.proposals)} only if you allow it in this form"
         if any(proposal.editable for proposal in seen.proposals):
             sentence += ", and with the values that you leave there"
         if seen.questions:

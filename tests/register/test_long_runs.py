@@ -3,6 +3,7 @@
 import json
 import random
 
+import pytest
 from django.db import connection
 from django.db.models import Sum
 from django.db.models.functions import Length
@@ -21,6 +22,7 @@ def conversation(turns):
     return [{"turn": n, "said": said[:n], "zoë": "\0", "again": n} for n in range(1, turns + 1)]
 
 
+@pytest.mark.django_db(transaction=True)
 def test_a_growing_state_is_stored_once_and_comes_back_whole(api, worker, approver):
     states = conversation(60)
     for state in states:

@@ -107,3 +107,14 @@ def test_the_api_reference_works_under_the_content_security_policy(desk, browser
     page.get_by_text("Begin Effect").click()
     page.get_by_text("Runhold-Lease", exact=False).last.wait_for()
     assert page.get_by_text("Ask before acting.").is_visible()
+
+
+def test_a_row_of_the_queue_opens_its_run_and_only_its_label_filters(desk, browser):
+    run = desk.stopped_run(goal="Has a label", labels={"region": "eu"})
+    page = browser.new_page(viewport=DESKTOP)
+    sign_in(page, f"{desk.url}/admin/")
+    page.get_by_role("link", name="region:eu").click()
+    page.get_by_text("Only runs labelled region:eu").wait_for()
+    with page.expect_navigation():
+        page.locator(".queue > li").click()
+    assert page.url == run["review_url"]

@@ -169,6 +169,7 @@ class Approver:
             fields[field] = verdict(key) if callable(verdict) else verdict
         for prefix, value in (choices or {}).items():
             names = re.findall(f'name="({prefix}[^"]*)"', page.text)
-            assert names, f"The form has no field {prefix}…"
+            if not names:
+                raise LookupError(f"The form has no field {prefix}…")
             fields |= dict.fromkeys(names, value)
         return self.submit(page, decision=decision, **fields)

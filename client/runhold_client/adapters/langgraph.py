@@ -80,9 +80,9 @@ class _Execution(Conversation):
         _require_fit(agent, self)
         saver = _NotingSaver(self)
         self.graph = agent.copy({"checkpointer": saver})
-        config = {"max_concurrency": THREADS, **(options.get("config") or {})}
+        config: dict[str, Any] = {"max_concurrency": THREADS, **(options.get("config") or {})}
         config["configurable"] = {**config.get("configurable", {}), "thread_id": self.id}
-        self.options = options | {"config": config, "durability": "sync"}
+        self.options: dict[str, Any] = options | {"config": config, "durability": "sync"}
         self._thread: Any = {"configurable": {"thread_id": self.id}}
         self.input = {"messages": [("user", input)]} if isinstance(input, str) else input
         if saver.get_tuple(self._thread):

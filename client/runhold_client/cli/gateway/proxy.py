@@ -115,7 +115,7 @@ class Gateway:
             asyncio.get_running_loop().call_later(GRACE, give_up)
 
     async def _ask(self, request: Message) -> Message:
-        reply = self._replies[request["id"]] = asyncio.get_running_loop().create_future()
+        reply = self._replies[request["id"]] = asyncio.Future[Message]()
         await _send(self.to_server, request)
         return await reply
 
