@@ -14,7 +14,7 @@ from benchmarks.speed.load import Load, Target, drive
 from benchmarks.speed.stack import inside, installation, web_with_floor
 from benchmarks.speed.timing import BODY, STATE, Line, checkpoints_of, ms, new_run, timed
 from runhold_client import Runhold
-from runhold_client.connection import Connection
+from runhold_client.connection import REQUEST_ID, Connection
 from tests.support.receivers import HttpReceiver
 from tests.support.services import Redis, eventually
 from tests.support.site import Approver, Site
@@ -79,7 +79,7 @@ def _one_client(site: Site, port: int) -> Line:
 
 
 def _floor_request(url: str) -> requests.PreparedRequest:
-    return requests.Request("POST", url + FLOOR.path, data=BODY).prepare()
+    return requests.Request("POST", url + FLOOR.path, {REQUEST_ID: "floor"}, data=BODY).prepare()
 
 
 def _long_run(site: Site, port: int) -> Line:
