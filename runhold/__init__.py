@@ -1,3 +1,3 @@
 """The site: settings, URLs, the Celery app, the commands and `serve`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -34,6 +34,7 @@ def fall_silent(count: int) -> float:
         with transaction.atomic():
             for _ in range(100):
                 work.start(call, schemas.Start(goal="Falls silent", idle_timeout=86400))
+    _await_index()
     # Long enough for the sweep to be over any gap that the writes above have caused.
     time.sleep(2)
     deadline = timezone.now() + timedelta(seconds=3)
@@ -100,8 +101,7 @@ def add_effects(count: int) -> None:
 
 def stored_bytes() -> int:
     """The whole database, with its indexes, once the search index has caught up."""
-    while Run.objects.filter(needs_indexing=True).exists():
-        time.sleep(0.5)
+    _await_index()
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             cursor.execute("SELECT pg_database_size(current_database())")
@@ -111,6 +111,11 @@ def stored_bytes() -> int:
                 f"SELECT {used} FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
             )
         return int(cursor.fetchone()[0])
+
+
+def _await_index() -> None:
+    while Run.objects.filter(needs_indexing=True).exists():
+        time.sleep(0.5)
 
 
 def time_sweeps(count: int) -> float:

@@ -69,8 +69,17 @@ def next_round(channel: Channel, now: datetime) -> list[Batch]:
             for to, _ in waits[: min(RECIPIENTS, most)]
         ]
     else:
-        batches = [Batch([delivery]) for delivery in due.order_by(*IN_TURN)[:most]]
+        batches = [Batch([delivery]) for delivery in _next_in_turn(due, pending, most)]
     return [_as_things_stand(batch, transport) for batch in batches]
+
+
+def _next_in_turn(
+    due: QuerySet[Delivery], pending: QuerySet[Delivery], most: int
+) -> list[Delivery]:
+    # Asking whether each one is due is costly in a long queue, and its front is usually enough.
+    front = pending.order_by(*IN_TURN).values("id")[:most]
+    found = list(due.filter(id__in=front).order_by(*IN_TURN))
+    return found if len(found) == most else list(due.order_by(*IN_TURN)[:most])
 
 
 def _as_things_stand(batch: Batch, transport: Transport) -> Batch:

@@ -50,9 +50,27 @@ def play(site, receiver):
         if decision:
             dana.decide(run["review_url"], decision, "happened", comment="Checked")
     leases["running"] = site.api("POST", f"/runs/{run['id']}/claim").json()["lease"]
-    eventually(lambda: len(receiver.received) == 3)
+
+    run = site.api("POST", "/runs", {"goal": "Talk", "key": "long", "labels": {"order": "7"}})
+    run = run.json()
+    for turns in (400, 500):
+        state = [f"Turn {turn} of a state that is stored in pieces" for turn in range(turns)]
+        write(run, "checkpoints", {"state": state})
+    refund = {"name": "refund", "args": {"amount": 500}, "editable": ["amount"]}
+    asked = {"proposed": [refund], "questions": [{"id": "why", "text": "Why?", "kind": "text"}]}
+    for stop, choices in [
+        (asked, {"edit-": "50", "answer-": "Late"}),
+        ({"proposed": [{"name": "letter", "args": ["Sorry"]}]}, {"proposal-": "deny"}),
+    ]:
+        write(run, "stop", {"reason": "needs_approval", **stop})
+        dana.decide(run["review_url"], choices=choices)
+        run = site.api("POST", f"/runs/{run['id']}/claim").json()
+    write(run, "stop", {"reason": "error"})
+
+    eventually(lambda: len(receiver.received) == 6)
     runs = site.api("GET", "/runs").json()["items"]
-    return {"key": KEY, "token": site.token, "secret": secret, "leases": leases, "runs": runs}
+    secrets = {"key": KEY, "token": site.token, "secret": secret, "leases": leases}
+    return secrets | {"runs": runs, "states": {"long": state}}
 
 
 def capture(folder, dump, **environment):
@@ -67,7 +85,12 @@ def capture(folder, dump, **environment):
 
 def dump_sqlite(site):
     with closing(sqlite3.connect(site.folder / "data" / "runhold.sqlite3")) as database:
-        return "\n".join(database.iterdump()) + "\n"
+        # iterdump cannot write a virtual table, so the file makes the search index anew.
+        find = "SELECT sql FROM sqlite_master WHERE name = 'checkpoints_search'"
+        [(create,)] = database.execute(find)
+        database.execute("DROP TABLE checkpoints_search")
+        rebuild = "INSERT INTO checkpoints_search (checkpoints_search) VALUES ('rebuild');"
+        return "\n".join([*database.iterdump(), f"{create};", rebuild]) + "\n"
 
 
 def capture_postgresql(folder):

@@ -83,9 +83,10 @@ def test_a_release_migrates_verifies_and_goes_on_with_its_own_client(release, tm
         assert begin.json()["proceed"] is False
         assert site.api("POST", "/runs", {"goal": "x", "key": "pruned"}).status_code == 409
 
-        stopped = site.find("stopped")
-        Approver(site.url, "dana").decide(stopped["review_url"], verdict="did_not_happen")
-        assert site.api("POST", f"/runs/{stopped['id']}/claim").json()["state"] == [2**80, "\0"]
+        for key, state in {"stopped": [2**80, "\0"], **expected.get("states", {})}.items():
+            stopped = site.find(key)
+            Approver(site.url, "dana").decide(stopped["review_url"], verdict="did_not_happen")
+            assert site.api("POST", f"/runs/{stopped['id']}/claim").json()["state"] == state
 
         do_the_main_job(site, smtp, sys.executable, release)
         pay_once_from_a_shell(site, release)

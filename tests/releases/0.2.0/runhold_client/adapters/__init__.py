@@ -1,0 +1,1 @@
+"""Adapters for agent frameworks. `base` holds what they share, for building another."""

@@ -1,0 +1,1 @@
+"""The Claude Code kit: its hooks, its skill, and the command that installs them."""

@@ -1,0 +1,1 @@
+"""`runhold-client mcp`: a gateway in front of any stdio MCP server."""
