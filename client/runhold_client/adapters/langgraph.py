@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from typing import Any
 
 from langchain_core.messages import BaseMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 from langgraph.types import Command
@@ -83,7 +84,7 @@ class _Execution(Conversation):
         config: dict[str, Any] = {"max_concurrency": THREADS, **(options.get("config") or {})}
         config["configurable"] = {**config.get("configurable", {}), "thread_id": self.id}
         self.options: dict[str, Any] = options | {"config": config, "durability": "sync"}
-        self._thread: Any = {"configurable": {"thread_id": self.id}}
+        self._thread: RunnableConfig = {"configurable": {"thread_id": self.id}}
         self.input = {"messages": [("user", input)]} if isinstance(input, str) else input
         if saver.get_tuple(self._thread):
             self.input = None
