@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from benchmarks.drill import account, agent, checks, faults, guards
@@ -109,8 +110,14 @@ def _play(
     for turn, fault in enumerate(deck):
         _await(lambda: not fleet.has_room())
         saboteur.await_turn(fault)
-        fleet.offer(*keys[turn * len(keys) // len(deck) : (turn + 1) * len(keys) // len(deck)])
-        time.sleep(chance.uniform(0.02, 1.2))
+        share = keys[turn * len(keys) // len(deck) : (turn + 1) * len(keys) // len(deck)]
+        fleet.offer(*share)
+        pause = chance.uniform(0.02, 1.2)
+        if share and fault.startswith("long outage"):
+            # It must find a live run, and on a busy machine the agents may still be starting.
+            _await(partial(fleet.has_yet_to_hold, share[0]))
+        else:
+            time.sleep(pause)
         saboteur.inflict(fault)
 
 

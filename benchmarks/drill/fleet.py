@@ -83,6 +83,9 @@ class Fleet:
         with self._lock:
             return [key for agent in self._agents for key in agent.holding]
 
+    def has_yet_to_hold(self, key: str) -> bool:
+        return all(hold.key != key for hold in self.records.holds)
+
     def has_room(self) -> bool:
         return not self._queue
 
