@@ -213,6 +213,18 @@ def test_a_rule_gates_what_is_above_or_unclear(finance, worker, args, status):
     assert worker.begin("call#1", tool="Refund", args=args).status_code == status
 
 
+def test_a_rule_with_no_amount_gates_every_call_that_it_names(finance, agent, worker):
+    Rule.objects.create(agent=agent, effect="wire", group=Group.objects.get(name="Finance"))
+    refused(worker.begin("wire", args={"amount": 1}), 409, "approval_required")
+    ok(worker.begin("email", args={"amount": 5000}), 201)
+
+
+def test_administrators_see_when_a_group_has_too_few_members(finance, worker, administrator):
+    finance[1].user.groups.clear()
+    propose(worker, REFUND | {"args": {"amount": 5000}})
+    assert "that group has 1 who can sign in" in administrator.read("/admin/")
+
+
 def test_a_rule_needs_its_group_and_names_it_for_that_stop_alone(finance, api, worker, approver):
     other = propose(api.start(), REFUND)
     propose(worker, REFUND | {"args": {"amount": 5000}})

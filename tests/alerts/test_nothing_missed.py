@@ -161,3 +161,16 @@ def test_calls_go_through_the_proxy_and_the_guard_still_refuses(receivers, setti
         with pytest.raises(outbound.AddressRefused):
             outbound.request("POST", f"http://{host}:{target.port}/")
     assert (len(proxy.received), target.received) == (1, [])
+
+
+def test_the_owner_is_told_when_no_approver_has_an_address(worker, approver, smtp, settle):
+    User.objects.filter(pk=approver.user.pk).update(email="")
+    ok(worker.stop()), settle()
+    assert len(smtp.to("olga@example.com")) == 1
+
+
+def test_a_channel_can_ask_how_each_stop_ended(worker, approver, receiver, settle):
+    add_channel("webhook", receiver.url, events=["run.stopped"], tell_outcome=True)
+    ok(worker.stop()), settle()
+    approver.decide(worker, "reject"), settle()
+    assert [each["type"] for each in receiver.documents()] == ["run.stopped", "run.rejected"]

@@ -133,6 +133,12 @@ def test_a_snooze_puts_reminders_off(worker, approver, owner, after):
     assert worker.event_types()[-1] == "run.reminder"
 
 
+def test_a_run_that_was_decided_meanwhile_cannot_be_snoozed(worker, approver):
+    ok(worker.stop()), approver.approve(worker)
+    url = worker.review_url.replace("review", "snooze")
+    assert "nothing to snooze" in approver.client.post(url, {"hours": "8"}, follow=True).text
+
+
 def test_escalation_mails_the_group_and_grants_nothing(
     configure, api, outsider, smtp, receiver, after
 ):

@@ -1,11 +1,22 @@
 """One set of tests, for `runhold_client.testing` and for the real server."""
 
+import asyncio
 import itertools
 from contextlib import suppress
 
 import pytest
 
-from runhold_client import Denied, DidNotHappen, RunClosed, RunHeld, Runhold, Tool, idempotency_key
+from runhold_client import (
+    AsyncRunhold,
+    Denied,
+    DidNotHappen,
+    RunClosed,
+    RunHeld,
+    Runhold,
+    RunholdError,
+    Tool,
+    idempotency_key,
+)
 from runhold_client.testing import FakeServer
 from tests.client.functions import never, raising
 
@@ -18,6 +29,9 @@ class RealServer:
 
     def client(self):
         return Runhold(self.served.url, self.served.token)
+
+    def async_client(self):
+        return AsyncRunhold(self.served.url, self.served.token)
 
     def reject(self, key):
         self.served.approve(key, decision="reject")
@@ -159,6 +173,77 @@ def test_a_call_that_asks_for_approval_runs_once_as_it_was_approved(server, key,
     [first, second] = [effect["name"] for effect in server.run(key)["effects"]]
     server.approve(key, repeats={second: "same"})
     assert (agent(), bank, first) == ("R1", [{"why": "a"}], "pay#1")
+
+
+def test_an_async_agent_stops_asks_and_pays_once(server, key):
+    bank, lookups = Bank(), []
+
+    async def look_up():
+        lookups.append("order")
+        return 500
+
+    async def pay(args, key):
+        return bank(args, key)
+
+    async def decline(args, key):
+        raise DidNotHappen
+
+    async def agent():
+        async with server.async_client().run(key=key, goal="Settle") as run:
+            amount = await run.step("look", look_up)
+            if run.state is None:
+                await run.checkpoint(state="looked")
+                return await run.stop("budget_cap")
+            route = await run.ask("route", "Which way?", options=["card", "wire"])
+            with pytest.raises(DidNotHappen):
+                await run.call("hold", {}, decline)
+            args = {"txn": 1, "amount": amount}
+            receipt = await run.call("refund-1", args, pay, identity=["txn"], editable=["amount"])
+            return await run.complete([route, receipt])
+
+    asyncio.run(agent())
+    server.approve(key)
+    with pytest.raises(RunHeld):
+        asyncio.run(agent())
+    server.approve(key, answers={"route": "wire"})
+    with pytest.raises(RunHeld, match="needs_approval"):
+        asyncio.run(agent())
+    server.approve(key, edits={last_effect(server, key): {"amount": 250}})
+    asyncio.run(agent())
+    assert (lookups, bank) == (["order"], [{"txn": 1, "amount": 250}])
+    with pytest.raises(RunClosed):
+        asyncio.run(agent())
+
+
+def test_a_pool_takes_the_approved_runs_with_its_labels(server, key, take):
+    with take(labels={"pool": key}) as run:
+        run.stop("error")
+    server.approve(key)
+    assert list(server.client().claimable(labels={"pool": "another"})) == []
+    for run in server.client().claimable(labels={"pool": key}):
+        with run:
+            run.step("last", lambda: 1)
+    assert server.run(key)["status"] == "completed"
+
+
+def test_the_fake_server_wants_a_verdict_after_a_silence_in_mid_effect():
+    server, bank = FakeServer(), []
+
+    def agent(function):
+        with server.client().run(key="k", goal="Settle") as run:
+            run.effect("credit", function)
+
+    def die(key):
+        server.go_silent("k")
+        raise SystemExit
+
+    with pytest.raises(SystemExit):
+        agent(die)
+    with pytest.raises(RunholdError, match=r"Undecided.*credit"):
+        server.approve("k")
+    server.approve("k", verdicts={"credit": "did_not_happen"})
+    agent(bank.append)
+    assert (len(bank), server.run("k")["status"]) == (1, "completed")
 
 
 def test_a_tool_names_its_arguments_in_lists():

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from http import HTTPStatus
 from uuid import UUID
 
 import pydantic
@@ -175,6 +176,8 @@ def test_the_values_that_programs_return_are_saved_in_their_stated_form(take):
         "on": date(2027, 1, 31),
         "took": timedelta(seconds=1.5),
         "tags": {"b", "a"},
+        "line": Line(Decimal("1.50")),
+        "status": HTTPStatus.CREATED,
     }
     with take() as run:
         assert run.effect("credit", lambda key: result) == {
@@ -183,6 +186,8 @@ def test_the_values_that_programs_return_are_saved_in_their_stated_form(take):
             "on": "2027-01-31",
             "took": "PT1.5S",
             "tags": ["a", "b"],
+            "line": {"amount": "1.50"},
+            "status": 201,
         }
 
 
@@ -191,6 +196,8 @@ def test_the_values_that_programs_return_are_saved_in_their_stated_form(take):
     [
         ({1: "a", "1": "b"}, "two keys"),
         ([{"amount": Decimal("NaN")}], r"\[0\]\['amount'\] is NaN"),
+        ({(1, 2): "a"}, "tuple as a key"),
+        ([float("inf")], "not a finite number"),
         (b"bytes", "no JSON form"),
         (pydantic.SecretStr("secret"), "no JSON form"),
     ],

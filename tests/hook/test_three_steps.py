@@ -177,3 +177,29 @@ def test_a_body_that_cannot_be_read_is_told_its_cause(hook, body, cause):
 def test_a_get_with_fields_is_told_to_post_and_is_listed(hook, client, agent, owner):
     assert "method to POST" in client.get(f"{hook.url}?key=1042").json()["message"]
     assert "key=1042" in owner.read(f"/admin/checkpoints/agent/{agent.pk}/connect/")
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"key": None}, "`key` is missing"),
+        ({"options": "card, wire"}, "needs a `question`"),
+        ({"labels": "emea"}, "`name: value`"),
+    ],
+)
+def test_a_wrong_ask_is_told_its_cause_and_opens_no_run(hook, fields, cause):
+    reply = hook("ask", **ASKED | fields)
+    assert (reply["http"], cause in reply["message"], Run.objects.count()) == (422, True, 0)
+
+
+def test_a_blank_editable_field_is_only_a_warning(hook):
+    reply = hook("ask", **ASKED | {"amount": "", "labels": {"team": "emea"}})
+    assert "has no value" in reply["warning"]
+    assert (reply["status"], hook.run().view()["labels"]) == ("stopped", {"team": "emea"})
+
+
+def test_the_three_steps_leave_a_run_of_the_other_events_alone(hook, approver):
+    hook(), hook("stop"), approver.approve(hook.run())
+    assert "`event`" in hook("ask", **ASKED)["message"]
+    assert "one effect" in hook("take")["message"]
+    assert hook.run().view()["status"] == "approved"
