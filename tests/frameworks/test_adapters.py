@@ -150,6 +150,45 @@ def test_the_frameworks_own_retry_or_question(agent):
     assert "savings" in agent(turns)
 
 
+def only(framework):
+    own = pytest.param(framework, marks=pytest.mark.xdist_group(framework))
+    return pytest.mark.parametrize("host", [own], indirect=True)
+
+
+@only("openai_agents")
+@pytest.mark.parametrize("hand_off", ["plain", "wrapped"])
+def test_the_agent_that_is_handed_the_job_pays_once(agent, hand_off):
+    assert agent(PAY, hand_off=hand_off, die="inside, paid") == "killed"
+    agent.approve("happened")
+    assert "happened" in agent(PAY, hand_off=hand_off)
+    assert (len(agent.log("paid")), agent.log("asked")) == (1, [0, 1])
+
+
+@only("openai_agents")
+@pytest.mark.parametrize(("answer", "said"), [("yes", "Allowed: True"), ("no", "Allowed: False")])
+def test_a_hosted_tools_approval_is_a_question(agent, answer, said):
+    assert agent([], hosted_tool=True) == "held"
+    agent.approve(choices={"answer-": answer})
+    assert agent([], hosted_tool=True) == said
+
+
+@only("langgraph")
+def test_a_tool_that_returns_a_command_pays_once(agent):
+    assert agent(PAY, command=True, die="after") == "killed"
+    agent.approve()
+    assert "receipt t1" in agent(PAY, command=True)
+    assert len(agent.log("paid")) == 1
+
+
+@only("langgraph")
+@pytest.mark.parametrize("how", [{"mode": "stream"}, {"mode": "sync", "chunks": True}])
+def test_a_breakpoint_waits_for_a_person(agent, how):
+    assert (agent(PAY, breakpoints=["tools"], **how), agent.log("paid")) == ("held", [])
+    agent.approve(choices={"answer-": "Go on"})
+    assert "receipt t1" in agent(PAY, breakpoints=["tools"], **how)
+    assert len(agent.log("paid")) == 1
+
+
 def test_the_example_runs(host, served):
     def run():
         command = [frameworks.python(), REPOSITORY / "examples" / f"{host.framework}_agent.py"]

@@ -32,8 +32,10 @@ class Host:
         )
         self.tools = json.loads(self.process.stdout.readline())
 
-    def send(self, tool, **arguments):
-        print(json.dumps([tool, arguments], default=str), file=self.process.stdin, flush=True)
+    def send(self, tool, timeout=None, **arguments):
+        print(
+            json.dumps([tool, arguments, timeout], default=str), file=self.process.stdin, flush=True
+        )
 
     def __call__(self, tool, **arguments):
         self.send(tool, **arguments)
@@ -100,3 +102,14 @@ def test_a_gateway_that_was_killed_inside_a_call_finds_its_run(connect, runs, se
     served.approver.decide(run["review_url"], verdict="happened")
     assert "it is done" in host("write_file", **letter)[1]
     assert not (tmp_path / "a").exists()
+
+
+def test_a_call_that_the_host_gave_up_on_is_in_doubt(connect, runs, tmp_path):
+    host, letter = connect(), {"path": tmp_path / "a", "content": "once"}
+    host("create_directory", path=tmp_path / "b")
+    [gateway] = psutil.Process(host.process.pid).children()
+    gateway.children()[0].suspend()
+    assert "timed out" in host("write_file", timeout=3, **letter)[1].lower()
+    eventually(lambda: runs()[0]["status"] == "stopped")
+    assert runs()[0]["review_url"] in host("write_file", **letter)[1]
+    assert [effect["status"] for effect in runs()[0]["effects"]] == ["done", "in_doubt"]

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from mcp import ClientSession
+from mcp import ClientSession, MCPError
 from mcp.client.stdio import StdioServerParameters, stdio_client
 
 GATEWAY = "import sys; from runhold_client.cli import main; sys.exit(main())"
@@ -18,7 +18,11 @@ async def main():
         await session.initialize()
         print(json.dumps([tool.name for tool in (await session.list_tools()).tools]), flush=True)
         while line := await asyncio.to_thread(sys.stdin.readline):
-            result = await session.call_tool(*json.loads(line))
+            try:
+                result = await session.call_tool(*json.loads(line))
+            except MCPError as error:
+                print(json.dumps([True, str(error)]), flush=True)
+                continue
             text = " ".join(part.text for part in result.content)
             print(json.dumps([bool(result.is_error), text]), flush=True)
 

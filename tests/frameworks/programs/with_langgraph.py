@@ -1,13 +1,14 @@
-from typing import Any
+from typing import Annotated, Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, ToolRetryMiddleware
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import InjectedToolCallId
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode, tools_condition
-from langgraph.types import RetryPolicy, interrupt
+from langgraph.types import Command, RetryPolicy, interrupt
 
 from runhold_client.adapters.langgraph import guard, run_agent, stream_agent
 
@@ -30,9 +31,12 @@ class ScriptedModel(BaseChatModel):
 
 
 def build(script, is_sub_agent=False):
-    def refund(txn: str, amount: float, why: str):
+    def refund(txn: str, amount: float, why: str, call_id: Annotated[str, InjectedToolCallId]):
         """Refund a transaction."""
-        return script.refund(txn, amount)
+        receipt = script.refund(txn, amount)
+        if script.get("command"):
+            return Command(update={"messages": [ToolMessage(receipt, tool_call_id=call_id)]})
+        return receipt
 
     def lookup(txn: str):
         """Look a transaction up."""
@@ -53,7 +57,9 @@ def build(script, is_sub_agent=False):
     middleware = [ToolRetryMiddleware(initial_delay=0)]
     if script.get("own_approval"):
         middleware.append(HumanInTheLoopMiddleware({"refund": True}))
-    return create_agent(model, tools, middleware=middleware)
+    return create_agent(
+        model, tools, middleware=middleware, interrupt_before=script.get("breakpoints")
+    )
 
 
 def by_hand(model, tools, script):
@@ -74,6 +80,9 @@ def by_hand(model, tools, script):
 
 
 def start(run, script):
+    if script.get("chunks"):
+        options = {"tools": script.tools, "stream_mode": "values"}
+        return list(stream_agent(run, build(script), "Settle", **options))[-1]
     return run_agent(run, build(script), "Settle", tools=script.tools)
 
 

@@ -1,8 +1,9 @@
 import asyncio
 import json
 
-from agents import Agent, Model, ModelResponse, Usage, function_tool
+from agents import Agent, HostedMCPTool, Model, ModelResponse, Usage, function_tool, handoff
 from openai.types import responses
+from openai.types.responses.response_output_item import McpApprovalRequest
 
 from runhold_client.adapters.openai_agents import run_agent, stream_agent
 
@@ -11,11 +12,13 @@ class ScriptedModel(Model):
     def __init__(self, script, is_sub_agent):
         self.script, self.is_sub_agent = script, is_sub_agent
 
+    def say(self, items):
+        outputs = [item for item in items if item.get("type") == "function_call_output"]
+        results = [str(item["output"]) for item in outputs if item["call_id"] != "hand-off"]
+        return self.script.reply(results, self.is_sub_agent)
+
     def output(self, items):
-        results = [
-            str(item["output"]) for item in items if item.get("type") == "function_call_output"
-        ]
-        said = self.script.reply(results, self.is_sub_agent)
+        said = self.say(items)
         if isinstance(said, str):
             text = responses.ResponseOutputText(type="output_text", text=said, annotations=[])
             message = {"id": "m", "type": "message", "role": "assistant", "status": "completed"}
@@ -37,6 +40,22 @@ class ScriptedModel(Model):
         )
 
 
+class TriageModel(ScriptedModel):
+    def say(self, items):
+        return [("hand-off", "transfer_to_disputes", {})]
+
+
+class HostedToolModel(ScriptedModel):
+    def say(self, items):
+        return f"Allowed: {items[-1]['approve']}"
+
+    def output(self, items):
+        if items[-1].get("type") == "mcp_approval_response":
+            return super().output(items)
+        call = {"id": "wire-1", "server_label": "bank", "name": "wire", "arguments": "{}"}
+        return [McpApprovalRequest(type="mcp_approval_request", **call)]
+
+
 def build(script, is_sub_agent=False):
     timeout = 0.3 if script.get("hang") == "time limit" else None
 
@@ -52,7 +71,16 @@ def build(script, is_sub_agent=False):
     if script.get("sub_agent") and not is_sub_agent:
         tools = [build(script, is_sub_agent=True).as_tool("delegate", "Hand the job on")]
         del script.tools["delegate"]
-    return Agent(name="disputes", model=ScriptedModel(script, is_sub_agent), tools=tools)
+    agent = Agent(name="disputes", model=ScriptedModel(script, is_sub_agent), tools=tools)
+    if script.get("hosted_tool"):
+        hosted = HostedMCPTool(
+            {"type": "mcp", "server_label": "bank", "require_approval": "always"}
+        )
+        return agent.clone(model=HostedToolModel(script, False), tools=[hosted])
+    if script.get("hand_off"):
+        target = handoff(agent) if script.get("hand_off") == "wrapped" else agent
+        return Agent(name="triage", model=TriageModel(script, False), handoffs=[target])
+    return agent
 
 
 def start(run, script):
