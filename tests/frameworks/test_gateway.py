@@ -41,6 +41,10 @@ class Host:
         self.send(tool, **arguments)
         return json.loads(self.process.stdout.readline())
 
+    def freeze_the_server(self):
+        [gateway] = psutil.Process(self.process.pid).children()
+        gateway.children()[0].suspend()
+
     def leave(self):
         self.process.communicate()
 
@@ -89,8 +93,7 @@ def test_a_held_call_goes_on_with_its_edits_and_two_hosts_share_nothing(
 def test_a_gateway_that_was_killed_inside_a_call_finds_its_run(connect, runs, served, tmp_path):
     host, letter = connect(), {"path": tmp_path / "a", "content": "once"}
     host("create_directory", path=tmp_path / "b")
-    [gateway] = psutil.Process(host.process.pid).children()
-    gateway.children()[0].suspend()
+    host.freeze_the_server()
     host.send("write_file", **letter)
     eventually(lambda: len(runs()[0]["effects"]) == 2)
     kill_with_children(host.process.pid)
@@ -107,8 +110,7 @@ def test_a_gateway_that_was_killed_inside_a_call_finds_its_run(connect, runs, se
 def test_a_call_that_the_host_gave_up_on_is_in_doubt(connect, runs, tmp_path):
     host, letter = connect(), {"path": tmp_path / "a", "content": "once"}
     host("create_directory", path=tmp_path / "b")
-    [gateway] = psutil.Process(host.process.pid).children()
-    gateway.children()[0].suspend()
+    host.freeze_the_server()
     assert "timed out" in host("write_file", timeout=3, **letter)[1].lower()
     eventually(lambda: runs()[0]["status"] == "stopped")
     assert runs()[0]["review_url"] in host("write_file", **letter)[1]
