@@ -199,7 +199,8 @@ def test_an_async_agent_stops_asks_and_pays_once(server, key):
                 await run.call("hold", {}, decline)
             args = {"txn": 1, "amount": amount}
             receipt = await run.call("refund-1", args, pay, identity=["txn"], editable=["amount"])
-            return await run.complete([route, receipt])
+            assert (route, receipt) == ("wire", "R1")
+            return await run.complete()
 
     asyncio.run(agent())
     server.approve(key)
@@ -239,6 +240,7 @@ def test_the_fake_server_wants_a_verdict_after_a_silence_in_mid_effect():
 
     with pytest.raises(SystemExit):
         agent(die)
+    assert server.run("k")["reason"] == "idle_timeout"
     with pytest.raises(RunholdError, match=r"Undecided.*credit"):
         server.approve("k")
     server.approve("k", verdicts={"credit": "did_not_happen"})
