@@ -189,6 +189,13 @@ def test_a_breakpoint_waits_for_a_person(agent, how):
     assert len(agent.log("paid")) == 1
 
 
+@only("pydantic_ai")
+def test_a_tool_that_asks_the_model_to_retry_pays_once(agent):
+    assert "receipt t1" in agent(PAY, retried=True)
+    assert [effect["status"] for effect in agent.run["effects"]] == ["failed", "done"]
+    assert len(agent.log("paid")) == 1
+
+
 def test_the_example_runs(host, served):
     def run():
         command = [frameworks.python(), REPOSITORY / "examples" / f"{host.framework}_agent.py"]

@@ -1,6 +1,6 @@
 import json
 
-from pydantic_ai import Agent, CallDeferred, Tool, UsageLimits
+from pydantic_ai import Agent, CallDeferred, ModelRetry, Tool, UsageLimits
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
@@ -33,7 +33,11 @@ def build(run, script, is_sub_agent=False):
             )
             yield dict(enumerate(calls))
 
+    refusals = [ModelRetry("An error: the bank is busy.")] if script.get("retried") else []
+
     def refund(txn: str, amount: float, why: str):
+        if refusals:
+            raise refusals.pop()
         return script.refund(txn, amount)
 
     def lookup(txn: str):
